@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(cbic VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(CBIC_WERROR "Treat compiler warnings as errors" OFF)
+option(CBIC_TESTS "Build the C tests" OFF)
+
+add_subdirectory(csrc)
+
+# scikit-build-core sets SKBUILD when it builds the Python package.
+if(SKBUILD)
+  add_subdirectory(bindings)
+endif()

@@ -1,0 +1,87 @@
+/* Samples a plane for the least-squares fit of its linear prediction. */
+#ifndef CBIC_FIT_H
+#define CBIC_FIT_H
+
+#include "evidence.h"
+#include "matrix.h"
+
+enum { FIT_PIXELS = 1 << 14, FIT_BATCH = 8 * GROUP };
+#define FIT_REACH 2.0f
+#define FIT_FLOOR 4.0f
+
+static void add_products(const wavefront *front, int count, normal_equations *equations)
+{
+    enum { MOST = CBIC_MAX_TERMS + 1 };
+    _Alignas(vf) float turned[FIT_BATCH * MOST], products[MOST * MOST];
+    int rows = front->shape.terms + 1, padded = ROUND_UP(rows, GROUP);
+
+    correlate(front->batch, rows, front->batch, rows, count, turned, products);
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < padded; j++)
+            equations->products[i][j] += products[i * padded + j];
+    for (int i = 0; i < count; i++)
+        equations->weight += front->batch[rows * ROW + i] * front->batch[rows * ROW + i];
+}
+
+/* Writes the terms, the target and the weight of a vector of pixels in rows.
+ * Busy pixels weigh less, since their errors cost fewer bits for their size.
+ * Pixels that the linear prediction will not code weigh nothing. */
+INLINE void put_terms(const wavefront *front, diagonal d, int at, tap_cursor taps, float *rows)
+{
+    vf level = load(own_cells(front, d, CBIC_FIELD_LEVEL) + at);
+    vf west = load(tap_cells(front, d, WEST(CBIC_FIELD_LEVEL)) + at);
+    vf north = load(tap_cells(front, d, NORTH(CBIC_FIELD_LEVEL)) + at);
+    vf north_east = load(tap_cells(front, d, NORTH_EAST(CBIC_FIELD_LEVEL)) + at);
+    vf north_west = load(tap_cells(front, d, (cbic_tap){CBIC_FIELD_LEVEL, -1, -1}) + at);
+    vf activity = magnitude(west - north_west) + magnitude(north - north_west) +
+                  magnitude(north - north_east) + magnitude(level - west) + magnitude(level - north);
+    vi counts = first_lanes(d.count - at) & (activity > 0);
+    if (front->shape.contexts)
+        counts &= (level != west) & (level != north);
+
+    vf target = level - load(taps.cells + *taps.offset), reach = {0};
+    float *row = rows;
+    EACH_GROUP (group, front, CBIC_GROUP_LINEAR) {
+        vf anchor = next_tap(&taps);
+        for (int i = 1; i < group->taps; i++, row += ROW) {
+            vf term = next_tap(&taps) - anchor;
+            store(row, term);
+            reach += magnitude(term);
+        }
+    }
+    store(row, target);
+    vf weight = 1 / (activity + reach * (FIT_REACH / front->shape.terms) + FIT_FLOOR);
+    store(row + ROW, only_where(counts, weight));
+    for (; rows <= row; rows += ROW)
+        store(rows, only_where(counts, load(rows) * weight));
+}
+
+static void sample_equations(wavefront *front, normal_equations *equations)
+{
+    tap_table taps;
+    uint32_t offsets[CBIC_MAX_TAPS];
+    list_taps(front, &taps);
+    int every = MAX(front->width * front->height / FIT_PIXELS, 2);
+    int skip = 0, count = 0, taken = 0;
+
+    for (int number = 0; number < diagonal_count(front); number++) {
+        diagonal d = diagonal_at(front, number);
+        if (skip < d.count)
+            locate_taps(front, &taps, d, offsets);
+        /* Uneven steps, so that the sample does not keep to the same rows. */
+        for (; skip < d.count; skip += (1 + scramble(++taken) % (2 * every - 1)) * GROUP) {
+            for (int i = 0; i < GROUP; i += LANES)
+                put_terms(front, d, skip + i, (tap_cursor){front->cells + skip + i, offsets},
+                          front->batch + count + i);
+            count += GROUP;
+            if (count == FIT_BATCH) {
+                add_products(front, count, equations);
+                count = 0;
+            }
+        }
+        skip -= ROUND_UP(d.count, GROUP);
+    }
+    add_products(front, count, equations);
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* The mixer: a small network from a pixel's inputs to its distribution. */
+#ifndef CBIC_MIXER_H
+#define CBIC_MIXER_H
+
+#include "matrix.h"
+
+INLINE product layer_product(const cbic_model_shape *shape, const float *weights, int layer,
+                             const float *in, ptrdiff_t in_step, float *out, ptrdiff_t out_step)
+{
+    int padded = ROUND_UP(shape->units[layer + 1], GROUP);
+    weights += shape->first_weight[layer];
+    return (product){.scalars = weights, .scalar_row_step = 1, .scalar_depth_step = padded,
+                     .vectors = in, .vector_step = in_step, .rows = shape->units[layer + 1],
+                     .depth = shape->units[layer], .bias = weights + shape->units[layer] * padded,
+                     .rectify = layer + 1 < shape->layers, .out = out, .out_step = out_step};
+}
+
+INLINE void mix_vectors(const wavefront *front, int at, int vectors)
+{
+    enum { HIDDEN_STEP = BLOCK_VECTORS * LANES };
+    _Alignas(vf) float hidden[2][CBIC_MAX_UNITS * HIDDEN_STEP];
+    const cbic_model_shape *shape = &front->shape;
+    const float *in = front->batch + first_input_row(shape) * ROW + at;
+    ptrdiff_t in_step = ROW;
+    int layer = 0;
+
+    for (; layer + 1 < shape->layers; layer++) {
+        product step = layer_product(shape, front->weights, layer, in, in_step, hidden[layer % 2], HIDDEN_STEP);
+        multiply(&step, vectors);
+        in = hidden[layer % 2];
+        in_step = HIDDEN_STEP;
+    }
+    product last = layer_product(shape, front->weights, layer, in, in_step,
+                                 front->batch + ROW_OUTPUTS * ROW + at, ROW);
+    multiply(&last, vectors);
+}
+
+/* Fills the output rows for the first `count` pixels of the batch. */
+static void mix(const wavefront *front, int count)
+{
+    int at = 0;
+    for (; at + LANES < count; at += BLOCK_VECTORS * LANES)
+        mix_vectors(front, at, BLOCK_VECTORS);
+    if (at < count)
+        mix_vectors(front, at, 1);
+}
+
+#endif

@@ -1,0 +1,195 @@
+#include "workspace.h"
+
+#include <stdlib.h>
+
+enum { THIN_ROWS = 32, CACHE_LINE = 64, MAX_PLANE_HEADER_BYTES = 1024 };
+
+static int count_folds(int rows, int columns)
+{
+    int folds = 1;
+    while (rows < THIN_ROWS && 2 * rows * (folds + 1) * (folds + 1) <= columns)
+        folds++;
+    return folds;
+}
+
+/* A ring holds the diagonals that any model's taps reach back over. */
+static void measure_rings(workspace *space)
+{
+    const cbic_library *library = space->job->library;
+    int reach[FIELDS] = {0};
+    for (uint32_t i = 0; i < library->header->model_count; i++) {
+        const cbic_model *model = &library->models[i];
+        const cbic_tap *tap = model->taps;
+        for (int group = 0; group < model->group_count; group++)
+            for (int left = model->groups[group].taps; left; left--, tap++)
+                reach[tap->field] = MAX(reach[tap->field], -(tap->dx + model->lag * tap->dy));
+    }
+    for (int field = 0; field < FIELDS; field++)
+        space->ring_sizes[field] = 1 << bit_length(MAX(reach[field], space->front.lag));
+}
+
+/* Shapes the canvas and places the fields; returns the cells that they need. */
+static size_t shape_canvas(workspace *space, const tile *tile)
+{
+    wavefront *front = &space->front;
+    space->rows = tile->size[ROWS];
+    space->columns = tile->size[COLUMNS];
+    space->folds = count_folds(space->rows, space->columns);
+    front->width = CEIL_DIV(space->columns, space->folds);
+    front->height = space->rows * space->folds;
+    /* An odd number of cache lines, so that diagonals spread over the sets. */
+    front->stride = ROUND_UP(longest_diagonal(front) + DIAGONAL_GAP, GROUP) | GROUP;
+
+    int planes = tile->size[PLANES];
+    size_t cells = 0;
+    for (int field = 0; field < FIELDS; field++) {
+        bool is_whole = field <= CBIC_FIELD_LEVEL_2 ? field < planes : field <= CBIC_FIELD_ERROR_1 && planes > 1;
+        int diagonals = is_whole ? diagonal_count(front) + 2 * MARGIN : space->ring_sizes[field];
+        front->fields[field] = (field_place){cells + 2 * GROUP, is_whole ? -1 : diagonals - 1};
+        cells += ROUND_UP((size_t)diagonals * front->stride + front->height + 4 * GROUP, GROUP);
+    }
+    return cells;
+}
+
+typedef struct {
+    uint8_t *base; /* NULL while only measuring */
+    size_t used;
+} arena;
+
+static void *carve(arena *arena, size_t bytes)
+{
+    size_t start = arena->used;
+    arena->used += ROUND_UP(bytes, CACHE_LINE);
+    return arena->base ? arena->base + start : NULL;
+}
+
+typedef struct {
+    size_t cells, steps, folded, area, planes;
+} needs;
+
+/* Only the last tile along each role differs from the first, but a smaller
+ * one may fold into a larger canvas. */
+static needs measure_needs(workspace *space)
+{
+    const layout *layout = &space->job->layout;
+    const wavefront *front = &space->front;
+    const uint64_t across = layout->tiles[COLUMNS], down = layout->tiles[ROWS];
+    const uint64_t corners[] = {0, across - 1, (down - 1) * across, down * across - 1};
+    needs most = {0};
+    for (size_t i = 0; i < COUNT_OF(corners); i++) {
+        tile corner = cbic_layout_tile(layout, corners[i]);
+        size_t cells = shape_canvas(space, &corner), canvas = (size_t)front->width * front->height;
+        most.cells = MAX(most.cells, cells);
+        most.steps = MAX(most.steps, MAX_PASSES * (canvas + (size_t)GROUP * diagonal_count(front)) + 2 * GROUP);
+        most.folded = MAX(most.folded, space->folds > 1 ? canvas : 0);
+        most.area = MAX(most.area, (size_t)space->rows * space->columns);
+        most.planes = corner.size[PLANES];
+    }
+    return most;
+}
+
+static void carve_all(workspace *space, const needs *needs, arena *arena)
+{
+    size_t plane_bytes = needs->area * space->plane.type.size;
+    bool encodes = space->job->direction != DECODING;
+    wavefront *front = &space->front;
+
+    front->cells = carve(arena, needs->cells * sizeof(float));
+    front->batch = carve(arena, BATCH_ROWS * ROW * sizeof(float));
+    front->image_table = carve(arena, sizeof(uint32_t) << MAX_IMAGE_TABLE_BITS);
+    space->plane.keys = carve(arena, plane_bytes);
+    space->plane.levels = carve(arena, needs->area * sizeof(int32_t));
+    space->folded = carve(arena, needs->folded * sizeof(int32_t));
+    space->map.runs = carve(arena, (MAX_RUNS + 1) * sizeof(level_run));
+    space->map.scratch = carve(arena, LEVEL_SCRATCH_BYTES);
+    if (encodes) {
+        front->coder.steps = carve(arena, needs->steps * sizeof(uint32_t));
+        space->equations = carve(arena, sizeof *space->equations);
+        /* A plane's map may be written before it proves larger than the keys. */
+        space->output = carve(arena, needs->planes * (plane_bytes + 1) +
+                                         MIN(needs->area, MAX_RUNS) * MAX_RUN_BYTES + MAX_PLANE_HEADER_BYTES);
+    }
+}
+
+/* One block, because allocators recycle that without returning it to the
+ * system; fresh pages would cost a third of the coding time. */
+cbic_status cbic_workspace_open(workspace *space, const job *job)
+{
+    *space = (workspace){.job = job, .plane.type = job->layout.sample};
+    space->front.lag = cbic_library_base_model(job->library, job->effort)->lag;
+    space->front.direction = job->direction;
+    measure_rings(space);
+
+    needs needs = measure_needs(space);
+    arena arena = {0};
+    carve_all(space, &needs, &arena);
+    space->memory = malloc(arena.used + CACHE_LINE);
+    if (!space->memory)
+        return CBIC_ERR_MEMORY;
+    arena.base = (uint8_t *)space->memory + -(uintptr_t)space->memory % CACHE_LINE;
+    arena.used = 0;
+    carve_all(space, &needs, &arena);
+    return CBIC_OK;
+}
+
+void cbic_workspace_close(workspace *space)
+{
+    free(space->memory);
+}
+
+void cbic_workspace_start_tile(workspace *space, const tile *tile)
+{
+    shape_canvas(space, tile);
+    space->plane.count = (size_t)space->rows * space->columns;
+    space->canvas = space->folds > 1 ? space->folded : space->plane.levels;
+    space->earlier_planes = 0;
+    space->planes = tile->size[PLANES];
+    space->front.image_table_bits = MIN(bit_length(space->plane.count), MAX_IMAGE_TABLE_BITS);
+}
+
+static void rotate(field_place *places, int count)
+{
+    field_place oldest = places[count - 1];
+    memmove(places + 1, places, (count - 1) * sizeof *places);
+    places[0] = oldest;
+}
+
+void cbic_workspace_keep_plane(workspace *space)
+{
+    if (space->planes == 1)
+        return;
+    rotate(space->front.fields + CBIC_FIELD_LEVEL, MIN(space->planes, 3));
+    rotate(space->front.fields + CBIC_FIELD_ERROR, 2);
+    space->earlier_planes = MIN(space->earlier_planes + 1, CBIC_MAX_EARLIER_PLANES);
+}
+
+/* Past the end of a row, the last strip repeats the row's last level. */
+static void move_strips(workspace *space, bool to_canvas)
+{
+    int width = space->front.width;
+    if (space->folds == 1)
+        return;
+    for (int fold = 0; fold < space->folds; fold++)
+        for (int y = 0; y < space->rows; y++) {
+            int32_t *strip = space->canvas + (size_t)(fold * space->rows + y) * width;
+            int32_t *row = space->plane.levels + (size_t)y * space->columns;
+            int first = fold * width, length = MIN(width, space->columns - first);
+            if (to_canvas) {
+                memcpy(strip, row + first, length * sizeof *row);
+                for (int x = length; x < width; x++)
+                    strip[x] = row[space->columns - 1];
+            } else {
+                memcpy(row + first, strip, length * sizeof *row);
+            }
+        }
+}
+
+void cbic_workspace_fold(workspace *space)
+{
+    move_strips(space, true);
+}
+
+void cbic_workspace_unfold(workspace *space)
+{
+    move_strips(space, false);
+}

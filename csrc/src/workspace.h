@@ -1,0 +1,50 @@
+/* The memory that one thread codes tiles in. */
+#ifndef CBIC_WORKSPACE_H
+#define CBIC_WORKSPACE_H
+
+#include "levels.h"
+#include "library.h"
+#include "samples.h"
+#include "wavefront.h"
+
+/* What all the threads of one call share, read-only. */
+typedef struct {
+    layout layout;
+    view view;
+    const cbic_library *library;
+    cbic_effort effort;
+    const kernel_table *kernels;
+    direction direction;
+    const cbic_study *study;
+} job;
+
+typedef struct {
+    const job *job;
+    void *memory;
+    plane_samples plane;
+    level_map map;
+    wavefront front;
+    normal_equations *equations;
+    uint8_t *output; /* one encoded tile */
+
+    /* A thin tile is cut into `folds` strips, stacked to make the canvas. */
+    int rows, columns, folds;
+    int32_t *canvas, *folded;
+    int ring_sizes[FIELDS];
+    int planes;
+    int earlier_planes; /* whose fields the next plane may use */
+} workspace;
+
+cbic_status cbic_workspace_open(workspace *space, const job *job);
+void cbic_workspace_close(workspace *space);
+
+void cbic_workspace_start_tile(workspace *space, const tile *tile);
+
+/* Makes the plane just coded the earlier plane of the next. */
+void cbic_workspace_keep_plane(workspace *space);
+
+/* Between the plane's levels and the canvas. */
+void cbic_workspace_fold(workspace *space);
+void cbic_workspace_unfold(workspace *space);
+
+#endif
