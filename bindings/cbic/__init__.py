@@ -19,7 +19,7 @@ from cbic._errors import (
     WrongLibraryError,
 )
 from cbic._library import Library
-from cbic._locate import find_library, library_folders
+from cbic._locate import find_library, library_folders, open_library
 from cbic._native import VERSION as __version__
 from cbic._native import available_kernels
 
@@ -49,4 +49,5 @@ __all__ = [
     "find_library",
     "info",
     "library_folders",
+    "open_library",
 ]

@@ -56,9 +56,14 @@ class Model:
 
 
 class Draft:
-    """A library in memory. Its models share one index, which starts empty."""
+    """A library in memory. Its models share one index."""
 
-    def __init__(self, models: Sequence[Model], notes: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        models: Sequence[Model],
+        index: Array | None = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
         text = json.dumps(dict(notes or {}), sort_keys=True).encode()
         slots = max(model.header.index_slots for model in models)
         headers = ffi.sizeof("cbic_library_header") + len(models) * ffi.sizeof("cbic_model")
@@ -67,6 +72,8 @@ class Draft:
 
         self.content = np.zeros((index_at + 4 * slots + 7) // 8, np.uint64).view(np.uint8)
         self.index = self.content[index_at : index_at + 4 * slots].view(np.uint32)
+        if slots and index is not None:
+            self.index[:] = index
         self.content[notes_at : notes_at + len(text)] = np.frombuffer(text, np.uint8)
         header = ffi.cast("cbic_library_header *", ffi.from_buffer(self.content))
         header.model_count = len(models)

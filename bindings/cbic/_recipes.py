@@ -16,12 +16,12 @@ Group = tuple[int, list[Tap]]
 LAG = 2
 EARLIER_PLANES = range(lib.CBIC_MAX_EARLIER_PLANES + 1)
 
-LEVEL, LEVEL_1, LEVEL_2 = lib.CBIC_FIELD_LEVEL, lib.CBIC_FIELD_LEVEL_1, lib.CBIC_FIELD_LEVEL_2
+LEVEL, LEVEL_1, LEVEL_2 = (lib.CBIC_FIELD_LEVEL, lib.CBIC_FIELD_LEVEL_1, lib.CBIC_FIELD_LEVEL_2)
 ERROR, ERROR_1 = lib.CBIC_FIELD_ERROR, lib.CBIC_FIELD_ERROR_1
 TREND, NOISE = lib.CBIC_FIELD_TREND, lib.CBIC_FIELD_NOISE
 
 HERE, W, N, E, S = (0, 0), (-1, 0), (0, -1), (1, 0), (0, 1)
-NW, NE, SW, SE, WW, NN = (-1, -1), (1, -1), (-1, 1), (1, 1), (-2, 0), (0, -2)
+NW, NE, WW, NN = (-1, -1), (1, -1), (-2, 0), (0, -2)
 
 # Every neighbour that is coded before a pixel, nearest first.
 NEAREST = sorted(
@@ -43,25 +43,26 @@ def _taps(field: int, *offsets: Offset) -> list[Tap]:
 
 
 def _prediction_groups(earlier: int) -> list[Group]:
+    # Sensors are read out by rows, so their noise is most alike along one.
+    linear = NEAREST[:12] if earlier else NEAREST[:18] + [(-x, 0) for x in range(4, 9)]
     groups = [
-        (lib.CBIC_GROUP_LINEAR, _taps(LEVEL, *NEAREST[: 18 if earlier else 24])),
-        (lib.CBIC_GROUP_SPREAD, _taps(ERROR, W, N, NW, NE)),
-        (lib.CBIC_GROUP_SPREAD, _taps(ERROR, *NEAREST[4:11])),
+        (lib.CBIC_GROUP_LINEAR, _taps(LEVEL, *linear)),
+        (lib.CBIC_GROUP_SPREAD, _taps(ERROR, *NEAREST[:6])),
         (lib.CBIC_GROUP_LEVELS, _taps(LEVEL, *NEAREST[:6]) + _taps(TREND, W)),
         (lib.CBIC_GROUP_ERRORS, _taps(ERROR, *NEAREST[:6])),
         (lib.CBIC_GROUP_MAGNITUDE, _taps(ERROR, W, N, NW, NE)),
         (lib.CBIC_GROUP_MAGNITUDE, _taps(NOISE, W, NE)),
     ]
+    # The same neighbours in each plane let the fit form their differences.
     if earlier >= 1:
-        around = HERE, W, N, NW, NE, E, S, SW, SE, WW, NN
         groups += [
-            (lib.CBIC_GROUP_LINEAR, _taps(LEVEL_1, *around)),
+            (lib.CBIC_GROUP_LINEAR, _taps(LEVEL_1, HERE, *linear, E, S)),
             (lib.CBIC_GROUP_ERRORS, _taps(ERROR_1, HERE, W, N)),
             (lib.CBIC_GROUP_MAGNITUDE, _taps(ERROR_1, HERE, E, S)),
             (lib.CBIC_GROUP_MAGNITUDE, _taps(ERROR_1, W, N, NW, NE)),
         ]
     if earlier >= 2:
-        groups += [(lib.CBIC_GROUP_LINEAR, _taps(LEVEL_2, HERE, W, N, NW, NE))]
+        groups += [(lib.CBIC_GROUP_LINEAR, _taps(LEVEL_2, HERE, *linear, E, S))]
     return groups
 
 
@@ -112,7 +113,7 @@ def fast_model(earlier: int, search: Search, index_slots: int = 0) -> Model:
         effort=lib.CBIC_EFFORT_FAST,
         earlier_planes=earlier,
         lag=LAG,
-        hidden=[32],
+        hidden=[16, 8 if search is Search.NONE else 16],
         index_slots=index_slots if search is Search.LIBRARY else 0,
         spread_range=unlimited,
         brightness_range=unlimited,

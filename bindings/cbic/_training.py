@@ -12,6 +12,7 @@ MINIBATCH: int = lib.CBIC_MINIBATCH
 _PEAK_RATE = 0.01
 _STAGES = 40  # of the learning rate
 _MOST_EPOCHS = 40
+_BRIGHTNESS_BLUR = 0.25  # in powers of two
 
 
 def _example_rows(shape: Any) -> int:
@@ -29,7 +30,9 @@ def study(
     draft = Draft(models)
     library, options = draft.seal(), make_options(axes=axes)
     records = [np.empty((capacity, _example_rows(m.shape)), np.float32) for m in models]
-    sinks = ffi.new("cbic_examples[]", [(ffi.from_buffer("float[]", r), capacity, 0) for r in records])
+    sinks = ffi.new(
+        "cbic_examples[]", [(ffi.from_buffer("float[]", r), capacity, 0) for r in records]
+    )
     passes = [{"examples": sinks}]
     if draft.index.size:
         passes.append({"index": ffi.from_buffer("uint32_t[]", draft.index)})
@@ -73,6 +76,9 @@ def train(model: Model, examples: Array, budget: int) -> None:
     inputs = batches[:, lib.CBIC_ROW_CANDIDATES + model.shape.candidates :]
     model.header.spread_range = [inputs[:, 0].min(), inputs[:, 0].max()]
     model.header.brightness_range = [inputs[:, 1].min(), inputs[:, 1].max()]
+    # Gain and offset drift. Blurred, brightness still tells how noisy a pixel is,
+    # but not which level the training frames' background happened to have.
+    inputs[:, 1] += random.uniform(-_BRIGHTNESS_BLUR, _BRIGHTNESS_BLUR, inputs[:, 1].shape)
     mean, scale = _standardise(inputs)
 
     state = np.zeros((3, model.weights.size), np.float32)
@@ -87,7 +93,11 @@ def train(model: Model, examples: Array, budget: int) -> None:
         while left:
             run = batches[position : position + left]
             data = ffi.from_buffer("float[]", run)
-            check(lib.cbic_train(model.header, weights, data, len(run), _rate(stage), chosen_kernels()))
+            check(
+                lib.cbic_train(
+                    model.header, weights, data, len(run), _rate(stage), chosen_kernels()
+                )
+            )
             position, left = (position + len(run)) % len(batches), left - len(run)
 
     # The first layer takes over the standardising.

@@ -177,8 +177,8 @@ cbic_status cbic_inspect(const void *stream, size_t size, cbic_info *info);
  * checked against its checksum. After a failure, `samples` holds nothing of
  * use. */
 cbic_status cbic_decode(const cbic_library *library, const void *stream, size_t size,
-                        const cbic_range *region, const cbic_options *options,
-                        void *samples, size_t capacity);
+                        const cbic_range *region, const cbic_options *options, void *samples,
+                        size_t capacity);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

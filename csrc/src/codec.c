@@ -17,8 +17,9 @@ static cbic_status equip(job *job, const cbic_library *library, cbic_options opt
     return cbic_library_base_model(library, job->effort) ? CBIC_OK : CBIC_ERR_EFFORT;
 }
 
-static cbic_status prepare_to_read(job *job, const cbic_library *library, const cbic_format *format,
-                                   const void *samples, const ptrdiff_t *strides, cbic_options options)
+static cbic_status prepare_to_read(job *job, const cbic_library *library,
+                                   const cbic_format *format, const void *samples,
+                                   const ptrdiff_t *strides, cbic_options options)
 {
     job->effort = options.effort;
     TRY(equip(job, library, options));
@@ -26,7 +27,8 @@ static cbic_status prepare_to_read(job *job, const cbic_library *library, const 
     return cbic_view_init(&job->view, &job->layout, samples, strides, NULL);
 }
 
-cbic_status cbic_encode_bound(const cbic_format *format, const cbic_options *options, size_t *bound)
+cbic_status cbic_encode_bound(const cbic_format *format, const cbic_options *options,
+                              size_t *bound)
 {
     layout layout;
     TRY(cbic_layout_choose(&layout, format, or_defaults(options).axes));
@@ -35,9 +37,9 @@ cbic_status cbic_encode_bound(const cbic_format *format, const cbic_options *opt
     return CBIC_OK;
 }
 
-cbic_status cbic_encode(const cbic_library *library, const cbic_format *format, const void *samples,
-                        const ptrdiff_t *strides, const cbic_options *given, void *stream,
-                        size_t capacity, size_t *size)
+cbic_status cbic_encode(const cbic_library *library, const cbic_format *format,
+                        const void *samples, const ptrdiff_t *strides,
+                        const cbic_options *given, void *stream, size_t capacity, size_t *size)
 {
     cbic_options options = or_defaults(given);
     cbic_library builtin;
@@ -58,8 +60,9 @@ cbic_status cbic_encode(const cbic_library *library, const cbic_format *format, 
     return CBIC_OK;
 }
 
-cbic_status cbic_study_image(const cbic_library *draft, const cbic_format *format, const void *samples,
-                             const ptrdiff_t *strides, const cbic_options *options, const cbic_study *study)
+cbic_status cbic_study_image(const cbic_library *draft, const cbic_format *format,
+                             const void *samples, const ptrdiff_t *strides,
+                             const cbic_options *options, const cbic_study *study)
 {
     job job = {.direction = STUDYING, .study = study};
     TRY(prepare_to_read(&job, draft, format, samples, strides, or_defaults(options)));
@@ -78,8 +81,9 @@ cbic_status cbic_inspect(const void *stream, size_t size, cbic_info *info)
     return CBIC_OK;
 }
 
-cbic_status cbic_decode(const cbic_library *library, const void *stream, size_t size, const cbic_range *region,
-                        const cbic_options *given, void *samples, size_t capacity)
+cbic_status cbic_decode(const cbic_library *library, const void *stream, size_t size,
+                        const cbic_range *region, const cbic_options *given, void *samples,
+                        size_t capacity)
 {
     cbic_options options = or_defaults(given);
     job job = {.direction = DECODING};

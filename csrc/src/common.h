@@ -22,18 +22,18 @@
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 #define ROUND_UP(a, b) (CEIL_DIV(a, b) * (b))
 
-#define TRY(call)                                                                      \
-    do {                                                                               \
-        cbic_status tried = (call);                                                    \
-        if (tried != CBIC_OK)                                                          \
-            return tried;                                                              \
+#define TRY(call)                                                                              \
+    do {                                                                                       \
+        cbic_status tried = (call);                                                            \
+        if (tried != CBIC_OK)                                                                  \
+            return tried;                                                                      \
     } while (0)
 
 /* Calls function(size, ...) with `size`, which is 1, 2, 4 or 8, as a constant. */
-#define FOR_SAMPLE_SIZE(size, function, ...)                                           \
-    ((size) == 1   ? function(1, __VA_ARGS__)                                          \
-     : (size) == 2 ? function(2, __VA_ARGS__)                                          \
-     : (size) == 4 ? function(4, __VA_ARGS__)                                          \
+#define FOR_SAMPLE_SIZE(size, function, ...)                                                   \
+    ((size) == 1   ? function(1, __VA_ARGS__)                                                  \
+     : (size) == 2 ? function(2, __VA_ARGS__)                                                  \
+     : (size) == 4 ? function(4, __VA_ARGS__)                                                  \
                    : function(8, __VA_ARGS__))
 
 static inline int bit_length(uint64_t value)
@@ -42,8 +42,10 @@ static inline int bit_length(uint64_t value)
 }
 
 /* Typed copies, because compilers do not vectorise a partial copy into 64 bits. */
-#define LOAD_AS(type, from) (((const struct __attribute__((packed, may_alias)) { type v; } *)(from))->v)
-#define STORE_AS(type, to, value) (((struct __attribute__((packed, may_alias)) { type v; } *)(to))->v = (type)(value))
+#define LOAD_AS(type, from)                                                                    \
+    (((const struct __attribute__((packed, may_alias)) { type v; } *)(from))->v)
+#define STORE_AS(type, to, value)                                                              \
+    (((struct __attribute__((packed, may_alias)) { type v; } *)(to))->v = (type)(value))
 
 INLINE uint64_t load_uint(int size, const void *from)
 {

@@ -99,12 +99,16 @@ cbic_status cbic_run_job(const job *job, int threads, stream_writer *output, bit
     if (!threads)
         threads = most > 1 ? usable_cores() : 1;
 
-    crew crew = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER,
-                 .output = output, .input = input};
+    crew crew = {.job = job,
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .changed = PTHREAD_COND_INITIALIZER,
+                 .output = output,
+                 .input = input};
     pthread_t helpers[MAX_THREADS];
     int started = 0;
     /* If the system refuses a thread, those that it gave do all the work. */
-    while (started + 1 < MIN(threads, (int)most) && !pthread_create(&helpers[started], NULL, work, &crew))
+    while (started + 1 < MIN(threads, (int)most) &&
+           !pthread_create(&helpers[started], NULL, work, &crew))
         started++;
     work(&crew);
     while (started)

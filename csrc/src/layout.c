@@ -14,19 +14,20 @@ enum {
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 44)
 
 static const sample_type SAMPLE_TYPES[] = {
-    [CBIC_BOOL] = {1, 1, false, false},      [CBIC_UINT8] = {1, 1, false, false},
-    [CBIC_UINT16] = {2, 1, false, false},    [CBIC_UINT32] = {4, 1, false, false},
-    [CBIC_UINT64] = {8, 1, false, false},    [CBIC_INT8] = {1, 1, true, false},
-    [CBIC_INT16] = {2, 1, true, false},      [CBIC_INT32] = {4, 1, true, false},
-    [CBIC_INT64] = {8, 1, true, false},      [CBIC_FLOAT16] = {2, 1, true, true},
-    [CBIC_FLOAT32] = {4, 1, true, true},     [CBIC_FLOAT64] = {8, 1, true, true},
-    [CBIC_COMPLEX64] = {4, 2, true, true},   [CBIC_COMPLEX128] = {8, 2, true, true},
+    [CBIC_BOOL] = {1, 1, false, false},    [CBIC_UINT8] = {1, 1, false, false},
+    [CBIC_UINT16] = {2, 1, false, false},  [CBIC_UINT32] = {4, 1, false, false},
+    [CBIC_UINT64] = {8, 1, false, false},  [CBIC_INT8] = {1, 1, true, false},
+    [CBIC_INT16] = {2, 1, true, false},    [CBIC_INT32] = {4, 1, true, false},
+    [CBIC_INT64] = {8, 1, true, false},    [CBIC_FLOAT16] = {2, 1, true, true},
+    [CBIC_FLOAT32] = {4, 1, true, true},   [CBIC_FLOAT64] = {8, 1, true, true},
+    [CBIC_COMPLEX64] = {4, 2, true, true}, [CBIC_COMPLEX128] = {8, 2, true, true},
 };
 
 static cbic_status read_format(layout *layout)
 {
     const cbic_format *format = &layout->format;
-    if ((unsigned)format->type >= COUNT_OF(SAMPLE_TYPES) || (unsigned)format->ndim > CBIC_MAX_DIMS)
+    if ((unsigned)format->type >= COUNT_OF(SAMPLE_TYPES) ||
+        (unsigned)format->ndim > CBIC_MAX_DIMS)
         return CBIC_ERR_ARGUMENT;
     layout->sample = SAMPLE_TYPES[format->type];
     layout->axes = format->ndim + 1;
@@ -39,7 +40,8 @@ static cbic_status read_format(layout *layout)
     bool empty = false;
     for (int axis = 0; axis < layout->axes; axis++) {
         empty |= !layout->shape[axis];
-        if (__builtin_mul_overflow(bytes, MAX(layout->shape[axis], 1), &bytes) || bytes > MAX_ARRAY_BYTES)
+        if (__builtin_mul_overflow(bytes, MAX(layout->shape[axis], 1), &bytes) ||
+            bytes > MAX_ARRAY_BYTES)
             return CBIC_ERR_TOO_LARGE;
     }
     layout->bytes = empty ? 0 : bytes;
@@ -82,7 +84,8 @@ tile cbic_layout_tile(const layout *layout, uint64_t number)
     tile result = {.number = number};
     for (int role = ROLES - 1; role >= 0; role--) {
         result.first[role] = number % layout->tiles[role] * layout->tile_size[role];
-        result.size[role] = MIN(layout->tile_size[role], layout->extent[role] - result.first[role]);
+        result.size[role] =
+            MIN(layout->tile_size[role], layout->extent[role] - result.first[role]);
         number /= layout->tiles[role];
     }
     return result;
@@ -123,7 +126,8 @@ static void avoid_small_planes(layout *layout, const char *names)
 {
     if (layout->extent[ROWS] * layout->extent[COLUMNS] < SMALL_PLANE)
         for (int axis = 0; names[axis]; axis++) {
-            bool bands = toupper((unsigned char)names[axis]) == 'C' && layout->shape[axis] <= MAX_BANDS;
+            bool bands =
+                toupper((unsigned char)names[axis]) == 'C' && layout->shape[axis] <= MAX_BANDS;
             if (layout->roles[axis] == PLANES && !bands)
                 layout->roles[axis] = ROWS;
         }
@@ -169,7 +173,8 @@ static uint64_t working_memory(const layout *layout)
 {
     const uint64_t *size = layout->tile_size;
     int fields = size[PLANES] == 1 ? 1 : size[PLANES] == 2 ? 4 : 5;
-    return size[ROWS] * size[COLUMNS] * (9 * fields + 16 + 4 + (1 + size[PLANES]) * layout->sample.size);
+    return size[ROWS] * size[COLUMNS] *
+           (9 * fields + 16 + 4 + (1 + size[PLANES]) * layout->sample.size);
 }
 
 static void choose_tile_size(layout *layout, const char *names)

@@ -92,7 +92,8 @@ static void add_stretches(level_map *map, const uint64_t *distinct, size_t count
 
 /* ---- Keys within a narrow range ---- */
 
-INLINE void choose_narrow(int size, level_map *map, plane_samples plane, uint64_t lowest, size_t range)
+INLINE void choose_narrow(int size, level_map *map, plane_samples plane, uint64_t lowest,
+                          size_t range)
 {
     scratch *s = map->scratch;
     memset(s->present, 0, range + 8);
@@ -102,7 +103,8 @@ INLINE void choose_narrow(int size, level_map *map, plane_samples plane, uint64_
     for (size_t i = 0; i < range; i += 8)
         for (uint64_t set = load_uint(8, s->present + i); set; set &= set - 1)
             s->distinct[count++] = lowest + i + __builtin_ctzll(set) / 8;
-    add_stretches(map, s->distinct, count, count < range && packing_pays(plane, s->distinct, count));
+    add_stretches(map, s->distinct, count,
+                  count < range && packing_pays(plane, s->distinct, count));
 }
 
 INLINE void map_narrow(int size, const level_map *map, plane_samples plane)
@@ -163,7 +165,8 @@ INLINE bool pack_wide(int size, level_map *map, plane_samples plane, uint64_t lo
     for (size_t level = 0; level < count; level++)
         s->slot_levels[find_slot(s, slot_bits, s->distinct[level], lowest)] = level;
     for (size_t i = 0; i < plane.count; i++)
-        plane.levels[i] = s->slot_levels[find_slot(s, slot_bits, key_at(size, plane, i), lowest)];
+        plane.levels[i] =
+            s->slot_levels[find_slot(s, slot_bits, key_at(size, plane, i), lowest)];
     return true;
 }
 
@@ -197,11 +200,13 @@ typedef struct {
 
 /* Up to the pivot, a level spans equal values, as linear prediction wants;
  * above it, equal ratios, so that a few huge values do not use up the levels. */
-static level_run class_run(const class_survey *survey, int class, int coarseness, uint64_t *length)
+static level_run class_run(const class_survey *survey, int class, int coarseness,
+                           uint64_t *length)
 {
     const key_class *keys = &survey->classes[class];
     int exponent = class_exponent(class, survey->count);
-    int shift = coarseness + MAX(survey->is_float ? survey->pivot - exponent : exponent - survey->pivot, 0);
+    int shift = coarseness +
+                MAX(survey->is_float ? survey->pivot - exponent : exponent - survey->pivot, 0);
     int zeros = keys->varying_bits ? __builtin_ctzll(keys->varying_bits) : 0;
     int range_bits = bit_length(keys->highest - keys->lowest);
     shift = MIN(MAX(shift, zeros), range_bits);
@@ -234,7 +239,8 @@ static int find_pivot(const key_class *classes, int count)
         total += classes[class].varying_bits ? classes[class].sampled : 0;
     int exponent = count / 2 - 1;
     for (; exponent > 0; exponent--) {
-        const key_class *pair[] = {&classes[count / 2 + exponent], &classes[count / 2 - 1 - exponent]};
+        const key_class *pair[] = {&classes[count / 2 + exponent],
+                                   &classes[count / 2 - 1 - exponent]};
         for (int i = 0; i < 2; i++)
             above += pair[i]->varying_bits ? pair[i]->sampled : 0;
         if (above > total / 256)
@@ -255,7 +261,8 @@ INLINE void choose_classes(int size, level_map *map, plane_samples plane)
         key_class *class = &classes[class_of(size, plane.type, key)];
         /* Soon almost no key brings news. */
         if (__builtin_expect(key < class->lowest || key > class->highest ||
-                                 (key ^ class->lowest) & ~class->varying_bits, 0)) {
+                                 (key ^ class->lowest) & ~class->varying_bits,
+                             0)) {
             if (class->lowest <= class->highest)
                 class->varying_bits |= key ^ class->lowest;
             class->lowest = MIN(class->lowest, key);
@@ -282,24 +289,26 @@ INLINE void map_classes(int size, const level_map *map, plane_samples plane, bit
         level_run run = runs[classes[class_of(size, plane.type, key)].run];
         uint64_t offset = key - run.first_key, whole = offset >> run.shift;
         plane.levels[i] = run.first_level + whole;
-        put_bits(&low_bits, (offset - (whole << run.shift)) >> run.zeros, run.shift - run.zeros);
+        put_bits(&low_bits, (offset - (whole << run.shift)) >> run.zeros,
+                 run.shift - run.zeros);
     }
     *writer = low_bits;
 }
 
-#define FIND_RANGE(type)                                                               \
-    {                                                                                  \
-        type low = (type) - 1, high = 0;                                               \
-        for (size_t i = 0; i < plane.count; i++) {                                     \
-            type key = key_at(size, plane, i);                                         \
-            low = MIN(low, key);                                                       \
-            high = MAX(high, key);                                                     \
-        }                                                                              \
-        lowest = low;                                                                  \
-        highest = high;                                                                \
+#define FIND_RANGE(type)                                                                       \
+    {                                                                                          \
+        type low = (type) - 1, high = 0;                                                       \
+        for (size_t i = 0; i < plane.count; i++) {                                             \
+            type key = key_at(size, plane, i);                                                 \
+            low = MIN(low, key);                                                               \
+            high = MAX(high, key);                                                             \
+        }                                                                                      \
+        lowest = low;                                                                          \
+        highest = high;                                                                        \
     }
 
-INLINE void write_levels(int size, level_map *map, plane_samples plane, bool verbatim, bit_writer *writer)
+INLINE void write_levels(int size, level_map *map, plane_samples plane, bool verbatim,
+                         bit_writer *writer)
 {
     uint64_t lowest, highest;
     if (size == 1)

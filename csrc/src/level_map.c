@@ -36,7 +36,8 @@ bool cbic_read_level_map(level_map *map, int key_size, bit_reader *reader, bit_r
     clear_runs(map);
     for (uint64_t i = 0; i <= last_run; i++) {
         uint64_t gap = last_gap + get_signed(reader), last_level = get_number(reader);
-        int shift = has_shifts ? get_bits(reader, 6) : 0, zeros = has_shifts ? get_bits(reader, 6) : 0;
+        int shift = has_shifts ? get_bits(reader, 6) : 0,
+            zeros = has_shifts ? get_bits(reader, 6) : 0;
         if (last_level >= most_levels - level_count(map) || zeros > shift || overran(reader))
             return false;
         add_run(map, end + gap, last_level + 1, shift, zeros);
@@ -66,14 +67,16 @@ INLINE void restore_narrow(int size, const level_map *map, plane_samples plane)
         store_uint(size, (uint8_t *)plane.keys + i * size, key_of[plane.levels[i]]);
 }
 
-INLINE void restore_wide(int size, const level_map *map, plane_samples plane, bit_reader low_bits)
+INLINE void restore_wide(int size, const level_map *map, plane_samples plane,
+                         bit_reader low_bits)
 {
     /* The first run that each block of levels can be in. */
     uint16_t *run_of = map->scratch;
     int block_bits = MAX(bit_length(level_count(map) - 1) - 16, 0);
     uint32_t block = 0;
     for (int run = 0; run < map->count; run++)
-        for (uint32_t end = CEIL_DIV(map->runs[run + 1].first_level, 1u << block_bits); block < end; block++)
+        for (uint32_t end = CEIL_DIV(map->runs[run + 1].first_level, 1u << block_bits);
+             block < end; block++)
             run_of[block] = run;
 
     const level_run *runs = map->runs;
@@ -89,12 +92,14 @@ INLINE void restore_wide(int size, const level_map *map, plane_samples plane, bi
     }
 }
 
-INLINE void restore_keys(int size, const level_map *map, plane_samples plane, bit_reader low_bits)
+INLINE void restore_keys(int size, const level_map *map, plane_samples plane,
+                         bit_reader low_bits)
 {
     uint64_t first_key = map->runs[0].first_key;
     if (map->count == 1 && !map->runs[0].shift)
         for (size_t i = 0; i < plane.count; i++)
-            store_uint(size, (uint8_t *)plane.keys + i * size, first_key + (uint32_t)plane.levels[i]);
+            store_uint(size, (uint8_t *)plane.keys + i * size,
+                       first_key + (uint32_t)plane.levels[i]);
     else if (size <= 2)
         restore_narrow(size, map, plane);
     else

@@ -54,7 +54,8 @@ static inline void clear_runs(level_map *map)
     map->runs[0].first_level = 0;
 }
 
-static inline void add_run(level_map *map, uint64_t first_key, uint32_t length, int shift, int zeros)
+static inline void add_run(level_map *map, uint64_t first_key, uint32_t length, int shift,
+                           int zeros)
 {
     level_run *run = &map->runs[map->count++];
     *run = (level_run){first_key, run->first_level, shift, zeros};
@@ -70,7 +71,8 @@ void cbic_write_levels(level_map *map, plane_samples plane, bool verbatim, bit_w
 bool cbic_write_level_map(const level_map *map, int key_size, bit_writer *writer);
 
 /* Reads the map, and points `low_bits` at those. False if they are damaged. */
-bool cbic_read_level_map(level_map *map, int key_size, bit_reader *reader, bit_reader *low_bits);
+bool cbic_read_level_map(level_map *map, int key_size, bit_reader *reader,
+                         bit_reader *low_bits);
 
 /* Every level is below level_count(map). */
 void cbic_restore_keys(const level_map *map, plane_samples plane, bit_reader low_bits);

@@ -47,7 +47,8 @@ static bool model_is_usable(const cbic_library *library, const cbic_model *model
     const cbic_model *base = cbic_library_base_model(library, model->effort);
     cbic_model_shape shape;
     return base && base->lag == model->lag && cbic_model_measure(model, &shape) &&
-           holds(library, model->weights_offset, sizeof(float) * shape.first_weight[shape.layers]) &&
+           holds(library, model->weights_offset,
+                 sizeof(float) * shape.first_weight[shape.layers]) &&
            holds(library, model->index_offset, sizeof(uint32_t) * model->index_slots);
 }
 

@@ -37,8 +37,7 @@ static bool measure_groups(const cbic_model *model, cbic_model_shape *shape)
             return group == model->group_count;
         for (; group < model->group_count && model->groups[group].kind == kind; group++) {
             int taps = model->groups[group].taps;
-            if (!taps || tap + taps > CBIC_MAX_TAPS ||
-                (kind == CBIC_GROUP_EQUAL && taps % 2))
+            if (!taps || tap + taps > CBIC_MAX_TAPS || (kind == CBIC_GROUP_EQUAL && taps % 2))
                 return false;
             for (; taps; taps--)
                 if (!tap_is_valid(model, kind, model->taps[tap++]))
@@ -50,8 +49,7 @@ static bool measure_groups(const cbic_model *model, cbic_model_shape *shape)
 static bool measure_layers(const cbic_model *model, cbic_model_shape *shape)
 {
     int inputs = FIXED_INPUTS + taps_of(shape, CBIC_GROUP_LEVELS) +
-                 taps_of(shape, CBIC_GROUP_ERRORS) +
-                 groups_of(shape, CBIC_GROUP_MAGNITUDE) +
+                 taps_of(shape, CBIC_GROUP_ERRORS) + groups_of(shape, CBIC_GROUP_MAGNITUDE) +
                  taps_of(shape, CBIC_GROUP_EQUAL) / 2;
     if (shape->contexts)
         inputs += 1 + shape->candidates +
@@ -80,8 +78,7 @@ int cbic_model_measure(const cbic_model *model, cbic_model_shape *shape)
     if (model->lag < 2 || model->lag > CBIC_MAX_LAG ||
         model->earlier_planes > CBIC_MAX_EARLIER_PLANES ||
         model->group_count > CBIC_MAX_GROUPS ||
-        !all_zero(model->reserved, sizeof model->reserved) ||
-        !measure_groups(model, shape))
+        !all_zero(model->reserved, sizeof model->reserved) || !measure_groups(model, shape))
         return false;
 
     shape->terms = taps_of(shape, CBIC_GROUP_LINEAR) - groups_of(shape, CBIC_GROUP_LINEAR);

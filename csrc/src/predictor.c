@@ -23,7 +23,9 @@ double cbic_solve_predictor(normal_equations *equations, int terms, int32_t *coe
         double sum = rows[i][terms] * COEFFICIENT_UNIT;
         for (int j = i + 1; j < terms; j++)
             sum -= rows[i][j] * coefficients[j];
-        coefficients[i] = (int32_t)rint(fmin(fmax(sum / rows[i][i], -MAX_COEFFICIENT), MAX_COEFFICIENT));
+        coefficients[i] =
+            (int32_t)rint(fmin(fmax(sum / rows[i][i], -MAX_COEFFICIENT), MAX_COEFFICIENT));
     }
-    return equations->weight > 0 ? 0.8 * sqrt(fmax(rows[terms][terms], 0) / equations->weight) : 0;
+    return equations->weight > 0 ? 0.8 * sqrt(fmax(rows[terms][terms], 0) / equations->weight)
+                                 : 0;
 }

@@ -2,8 +2,9 @@
 
 static bool range_fits(cbic_range range, uint64_t extent)
 {
-    return range.step && (!range.count || (range.start < extent &&
-                                           range.count - 1 <= (extent - 1 - range.start) / range.step));
+    return range.step &&
+           (!range.count || (range.start < extent &&
+                             range.count - 1 <= (extent - 1 - range.start) / range.step));
 }
 
 cbic_status cbic_view_init(view *view, const layout *layout, const void *samples,
@@ -15,7 +16,8 @@ cbic_status cbic_view_init(view *view, const layout *layout, const void *samples
     view->column_axis = -1;
     for (int axis = layout->axes - 1; axis >= 0; axis--) {
         bool given = axis < layout->format.ndim;
-        cbic_range range = region && given ? region[axis] : (cbic_range){0, layout->shape[axis], 1};
+        cbic_range range =
+            region && given ? region[axis] : (cbic_range){0, layout->shape[axis], 1};
         if (!range_fits(range, layout->shape[axis]))
             return CBIC_ERR_ARGUMENT;
         if (range.count <= 1)
@@ -60,10 +62,12 @@ static span locate_columns(const view *view, const tile *tile)
     ptrdiff_t stride = view->strides[view->column_axis];
     uint64_t left = tile->first[COLUMNS], right = left + tile->size[COLUMNS];
     uint64_t first = left > range.start ? CEIL_DIV(left - range.start, range.step) : 0;
-    uint64_t end = right > range.start ? MIN(CEIL_DIV(right - range.start, range.step), range.count) : 0;
+    uint64_t end =
+        right > range.start ? MIN(CEIL_DIV(right - range.start, range.step), range.count) : 0;
     if (end <= first)
         return (span){0};
-    return (span){range.start + first * range.step - left, range.step, end - first, (ptrdiff_t)first * stride, stride};
+    return (span){range.start + first * range.step - left, range.step, end - first,
+                  (ptrdiff_t)first * stride, stride};
 }
 
 bool cbic_view_touches(const view *view, const tile *tile)
@@ -88,11 +92,13 @@ INLINE uint64_t swap_bytes(int size, uint64_t value)
 }
 
 /* Signed integers flip their sign bit; negative floats flip the others too. */
-INLINE void convert_run(int size, bool to_keys, bool swaps, sample_type type, const uint8_t *restrict from,
-                        ptrdiff_t from_step, uint8_t *restrict to, ptrdiff_t to_step, size_t count)
+INLINE void convert_run(int size, bool to_keys, bool swaps, sample_type type,
+                        const uint8_t *restrict from, ptrdiff_t from_step, uint8_t *restrict to,
+                        ptrdiff_t to_step, size_t count)
 {
     const uint64_t sign = UINT64_C(1) << (8 * size - 1);
-    const uint64_t always = type.is_signed ? sign : 0, if_negative = type.is_float ? sign - 1 : 0;
+    const uint64_t always = type.is_signed ? sign : 0,
+                   if_negative = type.is_float ? sign - 1 : 0;
     for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++) {
         uint64_t value = load_uint(size, from + i * from_step);
         value = !to_keys ? value ^ always : swaps ? swap_bytes(size, value) : value;
@@ -103,11 +109,12 @@ INLINE void convert_run(int size, bool to_keys, bool swaps, sample_type type, co
 }
 
 /* Constant arguments let the usual cases be vectorised. */
-INLINE void convert(int size, bool to_keys, const layout *layout, const uint8_t *from, ptrdiff_t from_step,
-                    uint8_t *to, ptrdiff_t to_step, size_t count)
+INLINE void convert(int size, bool to_keys, const layout *layout, const uint8_t *from,
+                    ptrdiff_t from_step, uint8_t *to, ptrdiff_t to_step, size_t count)
 {
     sample_type type = layout->sample;
-    bool swaps = size > 1 && layout->format.big_endian, dense = from_step == size && to_step == size;
+    bool swaps = size > 1 && layout->format.big_endian,
+         dense = from_step == size && to_step == size;
     sample_type integer = {.is_signed = type.is_signed};
     if (dense && !swaps && !type.is_float)
         convert_run(size, to_keys, false, integer, from, size, to, size, count);
@@ -121,7 +128,8 @@ INLINE void convert(int size, bool to_keys, const layout *layout, const uint8_t 
         convert_run(size, to_keys, swaps, type, from, from_step, to, to_step, count);
 }
 
-INLINE void move_plane(int size, bool to_keys, const view *view, const tile *tile, int plane, uint8_t *keys)
+INLINE void move_plane(int size, bool to_keys, const view *view, const tile *tile, int plane,
+                       uint8_t *keys)
 {
     span columns = locate_columns(view, tile);
     if (!locate(view, PLANES, tile->first[PLANES] + plane, &columns.offset))
@@ -132,9 +140,11 @@ INLINE void move_plane(int size, bool to_keys, const view *view, const tile *til
             continue;
         uint8_t *row = keys + ((size_t)y * tile->size[COLUMNS] + columns.first_key) * size;
         if (to_keys)
-            convert(size, true, view->layout, view->base + offset, columns.stride, row, size, columns.count);
+            convert(size, true, view->layout, view->base + offset, columns.stride, row, size,
+                    columns.count);
         else
-            convert(size, false, view->layout, row, columns.key_step * size, view->base + offset, columns.stride, columns.count);
+            convert(size, false, view->layout, row, columns.key_step * size,
+                    view->base + offset, columns.stride, columns.count);
     }
 }
 
@@ -145,5 +155,6 @@ void cbic_gather_keys(const view *view, const tile *tile, int plane, void *keys)
 
 void cbic_scatter_keys(const view *view, const tile *tile, int plane, const void *keys)
 {
-    FOR_SAMPLE_SIZE(view->layout->sample.size, move_plane, false, view, tile, plane, (uint8_t *)keys);
+    FOR_SAMPLE_SIZE(view->layout->sample.size, move_plane, false, view, tile, plane,
+                    (uint8_t *)keys);
 }

@@ -58,7 +58,8 @@ cbic_status cbic_write_trailer(stream_writer *stream)
     return append(stream, &stream->chain, TRAILER_BYTES);
 }
 
-static cbic_status read_header(bit_reader *reader, job *job, uint64_t *library_id, uint64_t *chain)
+static cbic_status read_header(bit_reader *reader, job *job, uint64_t *library_id,
+                               uint64_t *chain)
 {
     layout *layout = &job->layout;
     if (!reader->size || memcmp(reader->bytes, MAGIC, MIN(reader->size, sizeof MAGIC)))
@@ -104,7 +105,8 @@ coded_tile cbic_read_tile(bit_reader *tiles)
     return tile;
 }
 
-cbic_status cbic_read_stream(const void *bytes, size_t size, job *job, uint64_t *library_id, bit_reader *tiles)
+cbic_status cbic_read_stream(const void *bytes, size_t size, job *job, uint64_t *library_id,
+                             bit_reader *tiles)
 {
     bit_reader reader = {.bytes = bytes, .size = size};
     uint64_t chain;
@@ -120,6 +122,7 @@ cbic_status cbic_read_stream(const void *bytes, size_t size, job *job, uint64_t 
     const uint8_t *trailer = get_bytes(&reader, TRAILER_BYTES);
     if (!trailer)
         return CBIC_ERR_TRUNCATED;
-    bool is_sound = load_uint(TRAILER_BYTES, trailer) == (uint32_t)chain && reader.position == 8 * size;
+    bool is_sound =
+        load_uint(TRAILER_BYTES, trailer) == (uint32_t)chain && reader.position == 8 * size;
     return is_sound ? CBIC_OK : CBIC_ERR_DAMAGED_STREAM;
 }

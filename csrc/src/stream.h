@@ -23,7 +23,8 @@ cbic_status cbic_write_trailer(stream_writer *stream);
 
 /* Fills in the job's layout and effort, checks all the framing, and leaves
  * `tiles` at the first record. */
-cbic_status cbic_read_stream(const void *bytes, size_t size, job *job, uint64_t *library_id, bit_reader *tiles);
+cbic_status cbic_read_stream(const void *bytes, size_t size, job *job, uint64_t *library_id,
+                             bit_reader *tiles);
 
 /* The bytes are NULL if the record is cut short. */
 coded_tile cbic_read_tile(bit_reader *tiles);

@@ -56,7 +56,8 @@ static void sweep_plane(workspace *space, const plane_fit *fit)
 static bool is_repetitive(const workspace *space)
 {
     const wavefront *front = &space->front;
-    int samples = MIN(REPETITION_SAMPLES, space->plane.count / 16), flat = 0, equal = 0, near = 0;
+    int samples = MIN(REPETITION_SAMPLES, space->plane.count / 16), flat = 0, equal = 0,
+        near = 0;
     if (front->height < 2 || level_count(&space->map) > 1 << 16)
         return false;
     for (int i = 0; i < samples; i++) {
@@ -81,8 +82,10 @@ static const cbic_model *find_model(const workspace *space, bool repetitive)
     const cbic_model *best = NULL;
     for (uint32_t i = 0; i < library->header->model_count; i++) {
         const cbic_model *model = &library->models[i];
-        if (model->effort == space->job->effort && model->earlier_planes <= space->earlier_planes &&
-            (model->use == CBIC_USE_ALWAYS || (model->use == CBIC_USE_IF_REPETITIVE && repetitive)) &&
+        if (model->effort == space->job->effort &&
+            model->earlier_planes <= space->earlier_planes &&
+            (model->use == CBIC_USE_ALWAYS ||
+             (model->use == CBIC_USE_IF_REPETITIVE && repetitive)) &&
             (!best || model->earlier_planes > best->earlier_planes))
             best = model;
     }
@@ -95,10 +98,12 @@ static void fit_plane(workspace *space, plane_fit *fit)
     front->first_level = fit->first_level = space->canvas[0];
     space->job->kernels->skew(front, space->canvas);
 
-    memset(space->equations->products, 0, (front->shape.terms + 1) * sizeof *space->equations->products);
+    memset(space->equations->products, 0,
+           (front->shape.terms + 1) * sizeof *space->equations->products);
     space->equations->weight = 0;
     space->job->kernels->sample_equations(front, space->equations);
-    double error = cbic_solve_predictor(space->equations, front->shape.terms, fit->coefficients);
+    double error =
+        cbic_solve_predictor(space->equations, front->shape.terms, fit->coefficients);
     fit->first_error = (uint64_t)(fmin(error, front->top) * ERROR_UNIT);
 }
 
@@ -134,7 +139,8 @@ static bool encode_levels(workspace *space, bit_writer *writer)
     *start = PLANE_FIRST_MODEL + (model - job->library->models);
     use_model(space, model);
     if (job->study) {
-        front->examples = job->study->examples ? job->study->examples + (model - job->library->models) : NULL;
+        front->examples =
+            job->study->examples ? job->study->examples + (model - job->library->models) : NULL;
         front->growing_index = model->index_slots ? job->study->index : NULL;
     }
 
@@ -198,7 +204,8 @@ static bool read_fit(const wavefront *front, bit_reader *reader, plane_fit *fit)
             return false;
         fit->coefficients[i] = (int32_t)(int64_t)coefficient;
     }
-    return fit->first_level <= (uint64_t)front->top && fit->first_error <= (uint64_t)front->top * ERROR_UNIT;
+    return fit->first_level <= (uint64_t)front->top &&
+           fit->first_error <= (uint64_t)front->top * ERROR_UNIT;
 }
 
 static bool read_coder(coder *coder, bit_reader *reader)
@@ -273,6 +280,7 @@ cbic_status cbic_decode_tile(workspace *space, const tile *tile, coded_tile code
         checksum = cbic_hash(keys, plane_bytes(space), checksum);
         cbic_scatter_keys(&space->job->view, tile, plane, keys);
     }
-    bool is_sound = (uint32_t)checksum == coded.checksum && CEIL_DIV(reader.position, 8) == coded.size;
+    bool is_sound =
+        (uint32_t)checksum == coded.checksum && CEIL_DIV(reader.position, 8) == coded.size;
     return is_sound ? CBIC_OK : CBIC_ERR_DAMAGED_STREAM;
 }

@@ -19,8 +19,8 @@ void cbic_offer_examples(cbic_examples *examples, const float *batch, int rows, 
     }
 }
 
-cbic_status cbic_train(const cbic_model *model, float *state, const float *minibatches, size_t count,
-                       float rate, cbic_kernels choice)
+cbic_status cbic_train(const cbic_model *model, float *state, const float *minibatches,
+                       size_t count, float rate, cbic_kernels choice)
 {
     const kernel_table *kernels = cbic_find_kernels(choice);
     cbic_model_shape shape;
@@ -28,7 +28,8 @@ cbic_status cbic_train(const cbic_model *model, float *state, const float *minib
         return CBIC_ERR_KERNELS;
     if (!cbic_model_measure(model, &shape))
         return CBIC_ERR_ARGUMENT;
-    float *rows = aligned_alloc(GROUP * sizeof(float), sizeof(float) * ROW * training_rows(&shape));
+    float *rows =
+        aligned_alloc(GROUP * sizeof(float), sizeof(float) * ROW * training_rows(&shape));
     if (!rows)
         return CBIC_ERR_MEMORY;
 

@@ -43,8 +43,10 @@ static size_t shape_canvas(workspace *space, const tile *tile)
     int planes = tile->size[PLANES];
     size_t cells = 0;
     for (int field = 0; field < FIELDS; field++) {
-        bool is_whole = field <= CBIC_FIELD_LEVEL_2 ? field < planes : field <= CBIC_FIELD_ERROR_1 && planes > 1;
-        int diagonals = is_whole ? diagonal_count(front) + 2 * MARGIN : space->ring_sizes[field];
+        bool is_whole = field <= CBIC_FIELD_LEVEL_2 ? field < planes
+                                                    : field <= CBIC_FIELD_ERROR_1 && planes > 1;
+        int diagonals =
+            is_whole ? diagonal_count(front) + 2 * MARGIN : space->ring_sizes[field];
         front->fields[field] = (field_place){cells + 2 * GROUP, is_whole ? -1 : diagonals - 1};
         cells += ROUND_UP((size_t)diagonals * front->stride + front->height + 4 * GROUP, GROUP);
     }
@@ -78,9 +80,12 @@ static needs measure_needs(workspace *space)
     needs most = {0};
     for (size_t i = 0; i < COUNT_OF(corners); i++) {
         tile corner = cbic_layout_tile(layout, corners[i]);
-        size_t cells = shape_canvas(space, &corner), canvas = (size_t)front->width * front->height;
+        size_t cells = shape_canvas(space, &corner),
+               canvas = (size_t)front->width * front->height;
         most.cells = MAX(most.cells, cells);
-        most.steps = MAX(most.steps, MAX_PASSES * (canvas + (size_t)GROUP * diagonal_count(front)) + 2 * GROUP);
+        most.steps =
+            MAX(most.steps,
+                MAX_PASSES * (canvas + (size_t)GROUP * diagonal_count(front)) + 2 * GROUP);
         most.folded = MAX(most.folded, space->folds > 1 ? canvas : 0);
         most.area = MAX(most.area, (size_t)space->rows * space->columns);
         most.planes = corner.size[PLANES];
@@ -107,7 +112,8 @@ static void carve_all(workspace *space, const needs *needs, arena *arena)
         space->equations = carve(arena, sizeof *space->equations);
         /* A plane's map may be written before it proves larger than the keys. */
         space->output = carve(arena, needs->planes * (plane_bytes + 1) +
-                                         MIN(needs->area, MAX_RUNS) * MAX_RUN_BYTES + MAX_PLANE_HEADER_BYTES);
+                                         MIN(needs->area, MAX_RUNS) * MAX_RUN_BYTES +
+                                         MAX_PLANE_HEADER_BYTES);
     }
 }
 

@@ -20,13 +20,15 @@ INLINE diagonal diagonal_at(const wavefront *front, int number)
 INLINE float *cell(const wavefront *front, int field, int diagonal, int row)
 {
     field_place place = front->fields[field];
-    return front->cells + place.origin + ((diagonal + MARGIN) & place.mask) * front->stride + row;
+    return front->cells + place.origin + ((diagonal + MARGIN) & place.mask) * front->stride +
+           row;
 }
 
 /* The cells that `tap` names for each pixel of a diagonal. */
 INLINE float *tap_cells(const wavefront *front, diagonal d, cbic_tap tap)
 {
-    return cell(front, tap.field, d.number + tap.dx + front->lag * tap.dy, d.first_row + tap.dy);
+    return cell(front, tap.field, d.number + tap.dx + front->lag * tap.dy,
+                d.first_row + tap.dy);
 }
 
 INLINE float *own_cells(const wavefront *front, diagonal d, int field)
@@ -53,7 +55,8 @@ static void list_taps(const wavefront *front, tap_table *table)
 }
 
 /* tap_cells for every tap, as offsets into the cells. */
-INLINE void locate_taps(const wavefront *front, const tap_table *table, diagonal d, uint32_t *offsets)
+INLINE void locate_taps(const wavefront *front, const tap_table *table, diagonal d,
+                        uint32_t *offsets)
 {
     for (int i = 0; i < table->count; i += LANES) {
         vu slot = (load_u(table->step + i) + d.number) & load_u(table->mask + i);

@@ -27,8 +27,10 @@ typedef struct {
 INLINE distribution read_distribution(const float *example, const float *outputs)
 {
     vf spread = load(example + CBIC_ROW_SPREAD * ROW);
-    vf mean = fused(load(outputs + OUTPUT_MEAN * ROW), spread, load(example + CBIC_ROW_PREDICTION * ROW));
-    vf scale = spread * exp2_of(clamp(load(outputs + OUTPUT_SCALE * ROW), -MAX_LOG_SCALE, MAX_LOG_SCALE));
+    vf mean = fused(load(outputs + OUTPUT_MEAN * ROW), spread,
+                    load(example + CBIC_ROW_PREDICTION * ROW));
+    vf scale = spread * exp2_of(clamp(load(outputs + OUTPUT_SCALE * ROW), -MAX_LOG_SCALE,
+                                      MAX_LOG_SCALE));
     scale = clamp(scale, MIN_SCALE, MAX_SCALE);
     return (distribution){
         .mean = clamp(mean, -0x1p23f, 0x1p23f),
@@ -82,13 +84,15 @@ INLINE vf candidate_level(const float *example, int candidate)
     return load(example + (CBIC_ROW_CANDIDATES + candidate) * ROW);
 }
 
-INLINE void read_odds(const float *example, const float *outputs, int candidates, candidate_odds *odds)
+INLINE void read_odds(const float *example, const float *outputs, int candidates,
+                      candidate_odds *odds)
 {
     odds->total = splat(1);
     for (int k = 0; k < candidates; k++) {
         vf level = candidate_level(example, k);
         vi distinct = level != (float)ABSENT;
-        vf log_odds = clamp(load(outputs + (OUTPUT_CANDIDATES + k) * ROW), -MAX_LOG_ODDS, MAX_LOG_ODDS);
+        vf log_odds =
+            clamp(load(outputs + (OUTPUT_CANDIDATES + k) * ROW), -MAX_LOG_ODDS, MAX_LOG_ODDS);
         vf own = only_where(distinct, exp2_of(log_odds));
         for (int j = 0; j < k; j++) {
             vi same = level == candidate_level(example, j);

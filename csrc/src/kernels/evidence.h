@@ -27,9 +27,10 @@ INLINE vf mean_magnitude(tap_cursor *taps, int count)
     return sum * (1.0f / count);
 }
 
-#define EACH_GROUP(group, front, kind)                                                 \
-    for (const cbic_group *group = (front)->model->groups + (front)->shape.first_group[kind], \
-                          *last = (front)->model->groups + (front)->shape.first_group[(kind) + 1]; \
+#define EACH_GROUP(group, front, kind)                                                         \
+    for (const cbic_group *                                                                    \
+             group = (front)->model->groups + (front)->shape.first_group[kind],                \
+            *last = (front)->model->groups + (front)->shape.first_group[(kind) + 1];           \
          group < last; group++)
 
 /* Differences keep flat areas exact, and two sums halve the wait. */
@@ -80,14 +81,17 @@ INLINE vf gather_evidence(const wavefront *front, tap_cursor taps, const batch_s
     vf log_spread = rough_log2(spread), per_spread = 1 / spread;
     vf brightness = rough_log2(larger(prediction + front->brightness_offset, splat(0)) + 16);
     put_row(slot, row++, clamp(log_spread, model->spread_range[0], model->spread_range[1]));
-    put_row(slot, row++, clamp(brightness, model->brightness_range[0], model->brightness_range[1]));
+    put_row(slot, row++,
+            clamp(brightness, model->brightness_range[0], model->brightness_range[1]));
 
     for (int i = taps_of(shape, CBIC_GROUP_LEVELS); i; i--)
-        put_row(slot, row++, clamp((next_tap(&taps) - prediction) * per_spread, -INPUT_LIMIT, INPUT_LIMIT));
+        put_row(slot, row++,
+                clamp((next_tap(&taps) - prediction) * per_spread, -INPUT_LIMIT, INPUT_LIMIT));
     for (int i = taps_of(shape, CBIC_GROUP_ERRORS); i; i--)
         put_row(slot, row++, clamp(next_tap(&taps) * per_spread, -INPUT_LIMIT, INPUT_LIMIT));
     EACH_GROUP (group, front, CBIC_GROUP_MAGNITUDE)
-        put_row(slot, row++, rough_log2(mean_magnitude(&taps, group->taps) + MIN_SPREAD) - log_spread);
+        put_row(slot, row++,
+                rough_log2(mean_magnitude(&taps, group->taps) + MIN_SPREAD) - log_spread);
     for (int i = taps_of(shape, CBIC_GROUP_EQUAL); i; i -= 2) {
         vf first = next_tap(&taps);
         put_row(slot, row++, only_where(first == next_tap(&taps), splat(1)));
@@ -105,7 +109,8 @@ INLINE vf gather_evidence(const wavefront *front, tap_cursor taps, const batch_s
 
 INLINE void average_slowly(const float *west, const float *north_east, vf value, float *out)
 {
-    store(out, fused(load(west) + load(north_east), splat((1 - SLOW_RATE) / 2), value * SLOW_RATE));
+    store(out,
+          fused(load(west) + load(north_east), splat((1 - SLOW_RATE) / 2), value * SLOW_RATE));
 }
 
 /* Updates the fields from a diagonal's levels. Until now, its error cells have
@@ -114,7 +119,8 @@ INLINE void learn_errors(const wavefront *front, diagonal d)
 {
     const float *levels = own_cells(front, d, CBIC_FIELD_LEVEL);
     float *errors = own_cells(front, d, CBIC_FIELD_ERROR);
-    float *trend = own_cells(front, d, CBIC_FIELD_TREND), *noise = own_cells(front, d, CBIC_FIELD_NOISE);
+    float *trend = own_cells(front, d, CBIC_FIELD_TREND),
+          *noise = own_cells(front, d, CBIC_FIELD_NOISE);
     const float *trend_west = tap_cells(front, d, WEST(CBIC_FIELD_TREND));
     const float *trend_north_east = tap_cells(front, d, NORTH_EAST(CBIC_FIELD_TREND));
     const float *noise_west = tap_cells(front, d, WEST(CBIC_FIELD_NOISE));
@@ -126,7 +132,8 @@ INLINE void learn_errors(const wavefront *front, diagonal d)
         vf level = load(levels + at), error = level - load(errors + at);
         store(errors + at, error);
         average_slowly(trend_west + at, trend_north_east + at, level + trickle, trend + at);
-        average_slowly(noise_west + at, noise_north_east + at, magnitude(error) + trickle, noise + at);
+        average_slowly(noise_west + at, noise_north_east + at, magnitude(error) + trickle,
+                       noise + at);
     }
     extend_ends(errors, d.count);
     extend_ends(trend, d.count);

@@ -6,8 +6,8 @@
 #include "matrix.h"
 
 enum { FIT_PIXELS = 1 << 14, FIT_BATCH = 8 * GROUP };
-#define FIT_REACH 2.0f
-#define FIT_FLOOR 4.0f
+#define FIT_REACH 3.0f  /* the share of the far neighbours in how busy a pixel is */
+#define FIT_FLOOR 16.0f /* keeps flat areas from outweighing all else */
 
 static void add_products(const wavefront *front, int count, normal_equations *equations)
 {
@@ -34,7 +34,8 @@ INLINE void put_terms(const wavefront *front, diagonal d, int at, tap_cursor tap
     vf north_east = load(tap_cells(front, d, NORTH_EAST(CBIC_FIELD_LEVEL)) + at);
     vf north_west = load(tap_cells(front, d, (cbic_tap){CBIC_FIELD_LEVEL, -1, -1}) + at);
     vf activity = magnitude(west - north_west) + magnitude(north - north_west) +
-                  magnitude(north - north_east) + magnitude(level - west) + magnitude(level - north);
+                  magnitude(north - north_east) + magnitude(level - west) +
+                  magnitude(level - north);
     vi counts = first_lanes(d.count - at) & (activity > 0);
     if (front->shape.contexts)
         counts &= (level != west) & (level != north);
@@ -61,7 +62,7 @@ static void sample_equations(wavefront *front, normal_equations *equations)
     tap_table taps;
     uint32_t offsets[CBIC_MAX_TAPS];
     list_taps(front, &taps);
-    int every = MAX(front->width * front->height / FIT_PIXELS, 2);
+    int every = MAX(front->width * front->height / FIT_PIXELS, 5);
     int skip = 0, count = 0, taken = 0;
 
     for (int number = 0; number < diagonal_count(front); number++) {

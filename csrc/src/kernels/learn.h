@@ -36,16 +36,18 @@ INLINE likelihood likelihood_of(const distribution *d, const float *example, vf 
     vf spread = load(example + CBIC_ROW_SPREAD * ROW);
     /* One level of a wide distribution would be lost in rounding. */
     vf half_width = larger(d->scale * 0.0625f, splat(0.5f));
-    edge low = edge_at(d, level - half_width, spread), high = edge_at(d, level + half_width, spread);
+    edge low = edge_at(d, level - half_width, spread),
+         high = edge_at(d, level + half_width, spread);
     vi has_low = level > 0, has_high = level < load(example + CBIC_ROW_TOP * ROW);
 
     vf gap_odds = exp2_of(clamp(high.log_odds - low.log_odds, 0.001f, 40));
     vf squeeze = only_where(has_low & has_high, 1 / (gap_odds - 1));
     vf low_pull = only_where(has_low, low.below + squeeze);
     vf high_pull = only_where(has_high, high.above + squeeze);
-    likelihood result = {.mass = choose(has_high, high.below, splat(1)) * choose(has_low, low.above, splat(1)) /
-                                 (1 + squeeze) * (0.5f / half_width)};
-    UNROLLED for (int i = 0; i < OUTPUT_CANDIDATES; i++)
+    likelihood result = {.mass = choose(has_high, high.below, splat(1)) *
+                                 choose(has_low, low.above, splat(1)) / (1 + squeeze) *
+                                 (0.5f / half_width)};
+    UNROLL (i, OUTPUT_CANDIDATES)
         result.slopes[i] = high_pull * high.slopes[i] - low_pull * low.slopes[i];
     return result;
 }
@@ -53,12 +55,14 @@ INLINE likelihood likelihood_of(const distribution *d, const float *example, vf 
 /* An output held at a limit is not pushed further past it. */
 INLINE vf unless_pinned(vf gradient, vf value, float low, float high)
 {
-    return only_where(~(((value <= low) & (gradient > 0)) | ((value >= high) & (gradient < 0))), gradient);
+    return only_where(~(((value <= low) & (gradient > 0)) | ((value >= high) & (gradient < 0))),
+                      gradient);
 }
 
 /* Replaces the candidates' outputs with their gradient, and returns the lanes
  * that a candidate settles. */
-INLINE vi differentiate_choice(const float *example, float *outputs, int candidates, const candidate_odds *odds)
+INLINE vi differentiate_choice(const float *example, float *outputs, int candidates,
+                               const candidate_odds *odds)
 {
     vf level = load(example + CBIC_ROW_LEVEL * ROW), right = {0};
     for (int k = 0; k < candidates; k++)
@@ -66,7 +70,8 @@ INLINE vi differentiate_choice(const float *example, float *outputs, int candida
     for (int k = 0; k < candidates; k++) {
         float *output = outputs + (OUTPUT_CANDIDATES + k) * ROW;
         vf share = only_where(candidate_level(example, k) == level, odds->own[k] / right);
-        store(output, unless_pinned(odds->own[k] / odds->total - share, load(output), -MAX_LOG_ODDS, MAX_LOG_ODDS));
+        store(output, unless_pinned(odds->own[k] / odds->total - share, load(output),
+                                    -MAX_LOG_ODDS, MAX_LOG_ODDS));
     }
     return right > 0;
 }
@@ -86,24 +91,30 @@ INLINE void differentiate_cost(const float *example, float *outputs, int candida
             continue;
         likelihood wrong = likelihood_of(&d, example, candidate_level(example, k));
         excluded.mass += only_where(odds.distinct[k], wrong.mass);
-        UNROLLED for (int i = 0; i < OUTPUT_CANDIDATES; i++)
+        UNROLL (i, OUTPUT_CANDIDATES)
             excluded.slopes[i] += only_where(odds.distinct[k], wrong.mass * wrong.slopes[i]);
     }
 
     vf left = larger(1 - excluded.mass, own.mass) + 1e-4f, gradient[OUTPUT_CANDIDATES];
     /* The limit keeps rare outliers, which the coder escapes, from steering. */
-    UNROLLED for (int i = 0; i < OUTPUT_CANDIDATES; i++)
-        gradient[i] = only_where(~settled, clamp(-own.slopes[i] - excluded.slopes[i] / left, -24, 24));
+    UNROLL (i, OUTPUT_CANDIDATES)
+        gradient[i] =
+            only_where(~settled, clamp(-own.slopes[i] - excluded.slopes[i] / left, -24, 24));
     store(outputs + OUTPUT_MEAN * ROW, gradient[OUTPUT_MEAN]);
-    store(outputs + OUTPUT_SCALE * ROW, unless_pinned(gradient[OUTPUT_SCALE], d.scale, MIN_SCALE, MAX_SCALE));
-    store(outputs + OUTPUT_TAIL * ROW, unless_pinned(gradient[OUTPUT_TAIL], load(outputs + OUTPUT_TAIL * ROW), MIN_LOG_TAIL, MAX_LOG_TAIL));
+    store(outputs + OUTPUT_SCALE * ROW,
+          unless_pinned(gradient[OUTPUT_SCALE], d.scale, MIN_SCALE, MAX_SCALE));
+    store(outputs + OUTPUT_TAIL * ROW,
+          unless_pinned(gradient[OUTPUT_TAIL], load(outputs + OUTPUT_TAIL * ROW), MIN_LOG_TAIL,
+                        MAX_LOG_TAIL));
 }
 
-static void adam(float *weights, size_t moment_step, const float *gradients, int count, float rate)
+static void adam(float *weights, size_t moment_step, const float *gradients, int count,
+                 float rate)
 {
     /* Tiny terms keep the moments of idle weights out of the subnormal range. */
     for (int i = 0; i < count; i += LANES) {
-        float *weight = weights + i, *first = weight + moment_step, *second = first + moment_step;
+        float *weight = weights + i, *first = weight + moment_step,
+              *second = first + moment_step;
         vf gradient = load(gradients + i);
         vf mean = 0.9f * load(first) + 0.1f * gradient + 1e-30f;
         vf square = 0.995f * load(second) + 0.005f * gradient * gradient + 1e-8f;
@@ -117,9 +128,15 @@ static void adam(float *weights, size_t moment_step, const float *gradients, int
 static void back_propagate(const float *weights, int units, const float *later, int later_units,
                            float *activations, float *scratch)
 {
-    multiply_columns((product){.scalars = weights, .scalar_row_step = ROUND_UP(later_units, GROUP),
-                               .scalar_depth_step = 1, .vectors = later, .vector_step = ROW, .rows = units,
-                               .depth = later_units, .out = scratch, .out_step = ROW},
+    multiply_columns((product){.scalars = weights,
+                               .scalar_row_step = ROUND_UP(later_units, GROUP),
+                               .scalar_depth_step = 1,
+                               .vectors = later,
+                               .vector_step = ROW,
+                               .rows = units,
+                               .depth = later_units,
+                               .out = scratch,
+                               .out_step = ROW},
                      CBIC_MINIBATCH);
     for (int unit = 0; unit < units; unit++)
         for (int at = unit * ROW; at < unit * ROW + CBIC_MINIBATCH; at += LANES)
@@ -131,7 +148,9 @@ static void learn(const cbic_model_shape *shape, float *state, float *rows, floa
     float *layers[COUNT_OF(shape->units)] = {rows + first_input_row(shape) * ROW};
     for (int layer = 0; layer < shape->layers; layer++) {
         layers[layer + 1] = layers[layer] + shape->units[layer] * ROW;
-        multiply_columns(layer_product(shape, state, layer, layers[layer], ROW, layers[layer + 1], ROW), CBIC_MINIBATCH);
+        multiply_columns(
+            layer_product(shape, state, layer, layers[layer], ROW, layers[layer + 1], ROW),
+            CBIC_MINIBATCH);
     }
     for (int at = 0; at < CBIC_MINIBATCH; at += LANES)
         differentiate_cost(rows + at, layers[shape->layers] + at, shape->candidates);
@@ -143,7 +162,8 @@ static void learn(const cbic_model_shape *shape, float *state, float *rows, floa
         int padded = ROUND_UP(later_units, GROUP);
         float *weights = state + shape->first_weight[layer];
 
-        correlate(layers[layer], units, layers[layer + 1], later_units, CBIC_MINIBATCH, turned, gradients);
+        correlate(layers[layer], units, layers[layer + 1], later_units, CBIC_MINIBATCH, turned,
+                  gradients);
         for (int unit = 0; unit < padded; unit += LANES) {
             vf bias_gradient = {0};
             for (int i = 0; i < CBIC_MINIBATCH; i++)
@@ -151,8 +171,10 @@ static void learn(const cbic_model_shape *shape, float *state, float *rows, floa
             store(gradients + units * padded + unit, bias_gradient);
         }
         if (layer)
-            back_propagate(weights, units, layers[layer + 1], later_units, layers[layer], scratch);
-        adam(weights, shape->first_weight[shape->layers], gradients, (units + 1) * padded, rate);
+            back_propagate(weights, units, layers[layer + 1], later_units, layers[layer],
+                           scratch);
+        adam(weights, shape->first_weight[shape->layers], gradients, (units + 1) * padded,
+             rate);
     }
 }
 

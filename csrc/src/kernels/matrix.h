@@ -25,19 +25,19 @@ enum { BLOCK_VECTORS = 2, BLOCK_ROWS = REGISTERS / 4 };
 INLINE void multiply_block(const product *p, int first, int rows, int vectors)
 {
     vf sums[BLOCK_ROWS][BLOCK_VECTORS];
-    UNROLLED for (int r = 0; r < rows; r++)
-        UNROLLED for (int v = 0; v < vectors; v++)
+    UNROLL (r, rows)
+        UNROLL (v, vectors)
             sums[r][v] = splat(p->bias ? p->bias[first + r] : 0);
 
     const float *scalars = p->scalars + first * p->scalar_row_step, *in = p->vectors;
     for (int k = 0; k < p->depth; k++, scalars += p->scalar_depth_step, in += p->vector_step)
-        UNROLLED for (int r = 0; r < rows; r++)
-            UNROLLED for (int v = 0; v < vectors; v++)
-                sums[r][v] = fused(splat(scalars[r * p->scalar_row_step]),
-                                   load(in + v * LANES), sums[r][v]);
+        UNROLL (r, rows)
+            UNROLL (v, vectors)
+                sums[r][v] = fused(splat(scalars[r * p->scalar_row_step]), load(in + v * LANES),
+                                   sums[r][v]);
 
-    UNROLLED for (int r = 0; r < rows; r++)
-        UNROLLED for (int v = 0; v < vectors; v++)
+    UNROLL (r, rows)
+        UNROLL (v, vectors)
             store(p->out + (first + r) * p->out_step + v * LANES,
                   p->rectify ? larger(sums[r][v], splat(0)) : sums[r][v]);
 }
@@ -62,7 +62,8 @@ INLINE void multiply(const product *p, int vectors)
 /* The same for `columns` lanes, a multiple of GROUP. */
 INLINE void multiply_columns(product p, int columns)
 {
-    for (; columns >= 2 * LANES; columns -= 2 * LANES, p.vectors += 2 * LANES, p.out += 2 * LANES)
+    for (; columns >= 2 * LANES;
+         columns -= 2 * LANES, p.vectors += 2 * LANES, p.out += 2 * LANES)
         multiply(&p, 2);
     if (LANES == GROUP && columns)
         multiply(&p, 1);
@@ -78,15 +79,22 @@ static void correlate(const float *left, int left_rows, const float *right, int 
     for (int row = 0; row < padded; row += LANES)
         for (int column = 0; column < count; column += LANES) {
             vf square[LANES];
-            UNROLLED EACH_LANE (i)
-                square[i] = row + i < right_rows ? load(right + (row + i) * ROW + column) : splat(0);
+            UNROLL (i, LANES)
+                square[i] =
+                    row + i < right_rows ? load(right + (row + i) * ROW + column) : splat(0);
             transpose(square);
-            UNROLLED EACH_LANE (i)
+            UNROLL (i, LANES)
                 store(turned + (column + i) * padded + row, square[i]);
         }
-    multiply_columns((product){.scalars = left, .scalar_row_step = ROW, .scalar_depth_step = 1,
-                               .vectors = turned, .vector_step = padded, .rows = left_rows,
-                               .depth = count, .out = out, .out_step = padded},
+    multiply_columns((product){.scalars = left,
+                               .scalar_row_step = ROW,
+                               .scalar_depth_step = 1,
+                               .vectors = turned,
+                               .vector_step = padded,
+                               .rows = left_rows,
+                               .depth = count,
+                               .out = out,
+                               .out_step = padded},
                      padded);
 }
 

@@ -9,10 +9,17 @@ INLINE product layer_product(const cbic_model_shape *shape, const float *weights
 {
     int padded = ROUND_UP(shape->units[layer + 1], GROUP);
     weights += shape->first_weight[layer];
-    return (product){.scalars = weights, .scalar_row_step = 1, .scalar_depth_step = padded,
-                     .vectors = in, .vector_step = in_step, .rows = shape->units[layer + 1],
-                     .depth = shape->units[layer], .bias = weights + shape->units[layer] * padded,
-                     .rectify = layer + 1 < shape->layers, .out = out, .out_step = out_step};
+    return (product){.scalars = weights,
+                     .scalar_row_step = 1,
+                     .scalar_depth_step = padded,
+                     .vectors = in,
+                     .vector_step = in_step,
+                     .rows = shape->units[layer + 1],
+                     .depth = shape->units[layer],
+                     .bias = weights + shape->units[layer] * padded,
+                     .rectify = layer + 1 < shape->layers,
+                     .out = out,
+                     .out_step = out_step};
 }
 
 INLINE void mix_vectors(const wavefront *front, int at, int vectors)
@@ -25,7 +32,8 @@ INLINE void mix_vectors(const wavefront *front, int at, int vectors)
     int layer = 0;
 
     for (; layer + 1 < shape->layers; layer++) {
-        product step = layer_product(shape, front->weights, layer, in, in_step, hidden[layer % 2], HIDDEN_STEP);
+        product step = layer_product(shape, front->weights, layer, in, in_step,
+                                     hidden[layer % 2], HIDDEN_STEP);
         multiply(&step, vectors);
         in = hidden[layer % 2];
         in_step = HIDDEN_STEP;

@@ -68,7 +68,8 @@ INLINE void end_pass(direction direction, coder *coder, int count)
 /* The quotient is below 2^16, so an estimate from below is short by at most one. */
 INLINE vu divide(vu dividend, vi divisor, vu *remainder)
 {
-    vu quotient = (vu)to_int(__builtin_convertvector(dividend, vf) * (0.9999995f / to_float(divisor)));
+    vu quotient =
+        (vu)to_int(__builtin_convertvector(dividend, vf) * (0.9999995f / to_float(divisor)));
     vi left = (vi)(dividend - quotient * (vu)divisor);
     vi is_short = left >= divisor;
     *remainder = (vu)(left - (is_short & divisor));
@@ -98,7 +99,8 @@ static void flush(coder *coder)
 
         vu remainder, kept = (vu)choose_i(full, (vi)(state >> SLOT_BITS), (vi)state);
         vu quotient = divide(kept, frequency, &remainder);
-        store_u(states_for(coder, at), (quotient << SLOT_BITS) + remainder + (step & (SLOTS - 1)));
+        store_u(states_for(coder, at),
+                (quotient << SLOT_BITS) + remainder + (step & (SLOTS - 1)));
     }
     coder->next = next;
 }

@@ -19,7 +19,8 @@ typedef struct {
 /* The first slot that means "broken". */
 INLINE int32_t repeat_split(repeat_counts *counts, int kind)
 {
-    while (counts->broken[kind] > REMEMBERED_BREAKS || counts->seen[kind] > REMEMBERED_REPEATS) {
+    while (counts->broken[kind] > REMEMBERED_BREAKS ||
+           counts->seen[kind] > REMEMBERED_REPEATS) {
         counts->broken[kind] /= 2;
         counts->seen[kind] /= 2;
     }
@@ -30,10 +31,12 @@ INLINE int32_t repeat_split(repeat_counts *counts, int kind)
 /* Codes the repeats of a diagonal. Each pixel's refuted row gets the level
  * that it turned out not to be, or ABSENT; `open` gets the lanes still to be
  * coded, for each vector. */
-INLINE void code_repeats(direction direction, wavefront *front, diagonal d, const uint32_t *offsets,
-                         const uint32_t *multipliers, repeat_counts *counts, uint16_t *open)
+INLINE void code_repeats(direction direction, wavefront *front, diagonal d,
+                         const uint32_t *offsets, const uint32_t *multipliers,
+                         repeat_counts *counts, uint16_t *open)
 {
-    float *levels = own_cells(front, d, CBIC_FIELD_LEVEL), *sums = own_cells(front, d, FIELD_CONTEXT);
+    float *levels = own_cells(front, d, CBIC_FIELD_LEVEL),
+          *sums = own_cells(front, d, FIELD_CONTEXT);
     float *predictions = own_cells(front, d, CBIC_FIELD_ERROR);
     const float *west_levels = tap_cells(front, d, WEST(CBIC_FIELD_LEVEL));
     const float *north_levels = tap_cells(front, d, NORTH(CBIC_FIELD_LEVEL));
@@ -52,19 +55,24 @@ INLINE void code_repeats(direction direction, wavefront *front, diagonal d, cons
         vi west = active & (sum == (vu)load(west_sums + at));
         vi north = active & (sum == (vu)load(north_sums + at)), repeats = west | north;
         vf guess = choose(west, load(west_levels + at), load(north_levels + at));
-        vi split = choose_i(west, choose_i(north, splits[REPEATS_BOTH], splits[REPEATS_WEST]), splits[REPEATS_NORTH]);
+        vi split = choose_i(west, choose_i(north, splits[REPEATS_BOTH], splits[REPEATS_WEST]),
+                            splits[REPEATS_NORTH]);
 
         vi broken = repeats & (direction == DECODING ? peek_slots(&front->coder, at) >= split
                                                      : load(levels + at) != guess);
-        take_step(direction, &front->coder, at, repeats, broken & split, choose_i(broken, splat_i(SLOTS), split));
+        take_step(direction, &front->coder, at, repeats, broken & split,
+                  choose_i(broken, splat_i(SLOTS), split));
         if (direction == DECODING)
             store(levels + at, guess);
         store(predictions + at, guess);
-        store(front->batch + ROW_DIAGONAL_REFUTED * ROW + at, choose(broken, guess, splat(ABSENT)));
+        store(front->batch + ROW_DIAGONAL_REFUTED * ROW + at,
+              choose(broken, guess, splat(ABSENT)));
 
-        unsigned west_set = lane_bits(west), north_set = lane_bits(north), broken_set = lane_bits(broken);
-        unsigned sets[REPEAT_KINDS] = {west_set & north_set, west_set & ~north_set, north_set & ~west_set};
-        UNROLLED for (int kind = 0; kind < REPEAT_KINDS; kind++) {
+        unsigned west_set = lane_bits(west), north_set = lane_bits(north),
+                 broken_set = lane_bits(broken);
+        unsigned sets[REPEAT_KINDS] = {west_set & north_set, west_set & ~north_set,
+                                       north_set & ~west_set};
+        UNROLL (kind, REPEAT_KINDS) {
             counts->seen[kind] += __builtin_popcount(sets[kind]);
             counts->broken[kind] += __builtin_popcount(sets[kind] & broken_set);
         }

@@ -24,7 +24,8 @@ static void list_multipliers(const wavefront *front, uint32_t *multipliers)
 }
 
 /* Writes each context's sum in a row, and returns the longest's. */
-INLINE vu sum_contexts(const wavefront *front, tap_cursor taps, const uint32_t *multiplier, float *rows)
+INLINE vu sum_contexts(const wavefront *front, tap_cursor taps, const uint32_t *multiplier,
+                       float *rows)
 {
     vu sum = (vu)splat_i(front->model->earlier_planes * GOLDEN);
     taps.offset += front->shape.first_tap[CBIC_GROUP_CONTEXT];
@@ -48,7 +49,8 @@ INLINE size_t slot_of(const float *key, uint32_t slots)
     return load_uint(4, key) * slots >> 32;
 }
 
-INLINE void look_up(const uint32_t *table, uint32_t slots, const float *keys, int count, float *entries)
+INLINE void look_up(const uint32_t *table, uint32_t slots, const float *keys, int count,
+                    float *entries)
 {
     for (int i = 0; i < count; i++)
         store_uint(4, entries + i, table[slot_of(keys + i, slots)]);
@@ -61,7 +63,8 @@ INLINE vi entry_count(vi entry)
 
 INLINE vi entry_matches(vi entry, vu key)
 {
-    return ((vu)entry >> CHECK_SHIFT == key << CHECK_SHIFT >> CHECK_SHIFT) & (entry_count(entry) > 0);
+    return ((vu)entry >> CHECK_SHIFT == key << CHECK_SHIFT >> CHECK_SHIFT) &
+           (entry_count(entry) > 0);
 }
 
 /* Fills the batch's searched candidates and the inputs that describe them. */
@@ -69,12 +72,14 @@ INLINE void search_contexts(const wavefront *front, int count)
 {
     const cbic_model_shape *shape = &front->shape;
     const int matches = shape->candidates - shape->tap_candidates;
-    float *keys = front->batch + ROW_CONTEXTS * ROW, *entries = front->batch + ROW_ENTRIES * ROW;
+    float *keys = front->batch + ROW_CONTEXTS * ROW,
+          *entries = front->batch + ROW_ENTRIES * ROW;
 
     for (int k = 0; k < shape->contexts; k++) {
         for (int at = k * ROW; at < k * ROW + count; at += LANES)
             store(keys + at, (vf)context_key((vu)load(keys + at)));
-        look_up(front->image_table, 1u << front->image_table_bits, keys + k * ROW, count, entries + k * ROW);
+        look_up(front->image_table, 1u << front->image_table_bits, keys + k * ROW, count,
+                entries + k * ROW);
         if (matches > shape->contexts)
             look_up(front->index, front->model->index_slots, keys + k * ROW, count,
                     entries + (shape->contexts + k) * ROW);
@@ -82,7 +87,9 @@ INLINE void search_contexts(const wavefront *front, int count)
 
     for (int at = 0; at < count; at += LANES) {
         float *example = front->batch + at, *candidates = example + CBIC_ROW_CANDIDATES * ROW;
-        float *input = example + (example_rows(shape) - 1 - shape->candidates - INPUTS_PER_MATCH * matches) * ROW;
+        float *input =
+            example +
+            (example_rows(shape) - 1 - shape->candidates - INPUTS_PER_MATCH * matches) * ROW;
         vf prediction = load(example + CBIC_ROW_PREDICTION * ROW);
         vf per_spread = 1 / load(example + CBIC_ROW_SPREAD * ROW);
         vf refuted = load(example + ROW_REFUTED * ROW);
@@ -91,19 +98,26 @@ INLINE void search_contexts(const wavefront *front, int count)
 
         for (int k = 0; k < shape->tap_candidates; k++) {
             vf level = load(candidates + k * ROW);
-            store(candidates + k * ROW, choose((level != refuted) & (level <= (float)front->top), level, splat(ABSENT)));
+            store(candidates + k * ROW,
+                  choose((level != refuted) & (level <= (float)front->top), level,
+                         splat(ABSENT)));
         }
         for (int k = 0; k < matches; k++, input += INPUTS_PER_MATCH * ROW) {
             vi entry = (vi)load(entries + k * ROW + at);
-            vu key = (vu)load(keys + (k < shape->contexts ? k : k - shape->contexts) * ROW + at);
+            vu key =
+                (vu)load(keys + (k < shape->contexts ? k : k - shape->contexts) * ROW + at);
             vf level = to_float(entry & LEVEL_MASK);
-            vi found = entry_matches(entry, key) & (level != refuted) & (level <= (float)front->top);
+            vi found =
+                entry_matches(entry, key) & (level != refuted) & (level <= (float)front->top);
             vf trust = only_where(found, rough_log2(to_float(entry_count(entry)) + 1));
             vi contested = (entry & CONTESTED) != 0;
-            store(candidates + (shape->tap_candidates + k) * ROW, choose(found, level, splat(ABSENT)));
+            store(candidates + (shape->tap_candidates + k) * ROW,
+                  choose(found, level, splat(ABSENT)));
             store(input, only_where(~contested, trust));
             store(input + ROW, only_where(contested, trust));
-            store(input + 2 * ROW, only_where(found, rough_log2(fused(magnitude(level - prediction), per_spread, splat(1)))));
+            store(input + 2 * ROW,
+                  only_where(found, rough_log2(fused(magnitude(level - prediction), per_spread,
+                                                     splat(1)))));
         }
         for (int k = 0; k < shape->candidates; k++, input += ROW) {
             vf level = load(candidates + k * ROW);
@@ -118,7 +132,8 @@ INLINE void search_contexts(const wavefront *front, int count)
 /* Records the batch's levels in a table whose entries were looked up before.
  * A well-tried level outlasts one challenge. Of writes to one slot, the last
  * stands: contexts in order, and pixels in order within each. */
-INLINE void record_contexts(const wavefront *front, uint32_t *table, uint32_t slots, float *entries, int count)
+INLINE void record_contexts(const wavefront *front, uint32_t *table, uint32_t slots,
+                            float *entries, int count)
 {
     for (int k = 0; k < front->shape.contexts; k++, entries += ROW) {
         const float *keys = front->batch + (ROW_CONTEXTS + k) * ROW;
@@ -131,8 +146,9 @@ INLINE void record_contexts(const wavefront *front, uint32_t *table, uint32_t sl
             vi confirmed = entry + ((tries < MAX_COUNT) & 1 << COUNT_SHIFT);
             vi weakened = (entry - (2 << COUNT_SHIFT)) | contested;
             vi replaced = (vi)(key << CHECK_SHIFT) | contested | 1 << COUNT_SHIFT | level;
-            store(entries + at, (vf)choose_i(matches & ((entry & LEVEL_MASK) == level), confirmed,
-                                             choose_i(tries > 2, weakened, replaced)));
+            store(entries + at,
+                  (vf)choose_i(matches & ((entry & LEVEL_MASK) == level), confirmed,
+                               choose_i(tries > 2, weakened, replaced)));
         }
         for (int i = 0; i < count; i++)
             table[slot_of(keys + i, slots)] = load_uint(4, entries + i);

@@ -5,7 +5,8 @@
 #include "diagonal.h"
 
 /* Moves LANES levels of a row from column x on, as far as they are inside it. */
-INLINE void move_run(direction direction, const wavefront *front, int32_t *raster, int x, int y, vf *run)
+INLINE void move_run(direction direction, const wavefront *front, int32_t *raster, int x, int y,
+                     vf *run)
 {
     if (direction == ENCODING)
         *run = splat(0);
@@ -38,15 +39,15 @@ INLINE void move_levels(direction direction, wavefront *front, int32_t *raster)
             float *cells = cell(front, CBIC_FIELD_LEVEL, number, y);
             vf square[LANES];
             if (direction == DECODING) {
-                UNROLLED EACH_LANE (i)
+                UNROLL (i, LANES)
                     square[i] = load(cells + i * front->stride);
                 transpose(square);
             }
-            UNROLLED EACH_LANE (i)
+            UNROLL (i, LANES)
                 move_run(direction, front, raster, number - lag * (y + i), y + i, &square[i]);
             if (direction == ENCODING) {
                 transpose(square);
-                UNROLLED EACH_LANE (i)
+                UNROLL (i, LANES)
                     if (number + i < end)
                         store(cells + i * front->stride, square[i]);
             }

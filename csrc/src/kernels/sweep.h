@@ -19,14 +19,16 @@ INLINE void code_batch(direction direction, bool searches, wavefront *front, int
     }
 }
 
-INLINE void code_plain_diagonal(direction direction, wavefront *front, diagonal d, const uint32_t *offsets)
+INLINE void code_plain_diagonal(direction direction, wavefront *front, diagonal d,
+                                const uint32_t *offsets)
 {
     float *levels = own_cells(front, d, CBIC_FIELD_LEVEL);
     float *predictions = own_cells(front, d, CBIC_FIELD_ERROR);
 
     for (int at = 0; at < d.count; at += LANES) {
         batch_slot slot = {.column = front->batch + at};
-        store(predictions + at, gather_evidence(front, (tap_cursor){front->cells + at, offsets}, &slot));
+        store(predictions + at,
+              gather_evidence(front, (tap_cursor){front->cells + at, offsets}, &slot));
         if (direction != DECODING)
             put_row(&slot, CBIC_ROW_LEVEL, load(levels + at));
     }
@@ -37,7 +39,8 @@ INLINE void code_plain_diagonal(direction direction, wavefront *front, diagonal 
 }
 
 /* Packs the pixels that are still open into the batch, and returns how many. */
-INLINE int pack_open_pixels(wavefront *front, diagonal d, const uint32_t *offsets, const uint16_t *open)
+INLINE int pack_open_pixels(wavefront *front, diagonal d, const uint32_t *offsets,
+                            const uint16_t *open)
 {
     const float *levels = own_cells(front, d, CBIC_FIELD_LEVEL);
     float *predictions = own_cells(front, d, CBIC_FIELD_ERROR);
@@ -47,21 +50,25 @@ INLINE int pack_open_pixels(wavefront *front, diagonal d, const uint32_t *offset
         unsigned set = open[at / LANES];
         if (!set)
             continue;
-        batch_slot slot = {.column = front->batch + count, .packs = true, .order = packing(set)};
+        batch_slot slot = {
+            .column = front->batch + count, .packs = true, .order = packing(set)};
         vf prediction = gather_evidence(front, (tap_cursor){front->cells + at, offsets}, &slot);
-        store(predictions + at, choose((splat_i(set) >> LANE_INDEX & 1) != 0, prediction, load(predictions + at)));
+        store(predictions + at, choose((splat_i(set) >> LANE_INDEX & 1) != 0, prediction,
+                                       load(predictions + at)));
         put_row(&slot, CBIC_ROW_LEVEL, load(levels + at));
         put_row(&slot, ROW_POSITION, (vf)(LANE_INDEX + at));
         put_row(&slot, ROW_REFUTED, load(front->batch + ROW_DIAGONAL_REFUTED * ROW + at));
         for (int k = 0; k < front->shape.contexts; k++)
-            put_row(&slot, ROW_CONTEXTS + k, load(front->batch + (ROW_DIAGONAL_CONTEXTS + k) * ROW + at));
+            put_row(&slot, ROW_CONTEXTS + k,
+                    load(front->batch + (ROW_DIAGONAL_CONTEXTS + k) * ROW + at));
         count += __builtin_popcount(set);
     }
     return count;
 }
 
-INLINE void code_searched_diagonal(direction direction, wavefront *front, diagonal d, const uint32_t *offsets,
-                                   const uint32_t *multipliers, repeat_counts *counts)
+INLINE void code_searched_diagonal(direction direction, wavefront *front, diagonal d,
+                                   const uint32_t *offsets, const uint32_t *multipliers,
+                                   repeat_counts *counts)
 {
     uint16_t open[MAX_DIAGONAL / LANES];
     code_repeats(direction, front, d, offsets, multipliers, counts, open);
@@ -79,7 +86,8 @@ INLINE void code_searched_diagonal(direction direction, wavefront *front, diagon
     if (direction == DECODING) {
         float *levels = own_cells(front, d, CBIC_FIELD_LEVEL);
         for (int i = 0; i < count; i++)
-            levels[load_uint(4, front->batch + ROW_POSITION * ROW + i)] = front->batch[CBIC_ROW_LEVEL * ROW + i];
+            levels[load_uint(4, front->batch + ROW_POSITION * ROW + i)] =
+                front->batch[CBIC_ROW_LEVEL * ROW + i];
     }
 }
 

@@ -73,7 +73,8 @@ INLINE void make_bins(const float *example, int32_t top, int candidates, binning
         int next = bins->excluded++;
         bins->levels[next] = level;
         bins->starts[next] = mass_below(&bins->shape, level, top);
-        bins->masses[next] = applies & (mass_below(&bins->shape, level + 1, top) - bins->starts[next]);
+        bins->masses[next] =
+            applies & (mass_below(&bins->shape, level + 1, top) - bins->starts[next]);
         left -= bins->masses[next];
     }
     bins->slots_per_mass = (float)BIN_SLOTS / larger(to_float(left), splat(1));
@@ -154,14 +155,16 @@ INLINE int code_bins(direction direction, bool searches, wavefront *front, int c
             escapes = slot >= BIN_SLOTS;
             vi bin = find_bin(&bins, slot, active & ~escapes, &start, &end);
             vf lowest = to_float(~escapes & bin << bins.shift);
-            store(example + CBIC_ROW_LEVEL * ROW, searches ? choose(active, lowest, level) : lowest);
+            store(example + CBIC_ROW_LEVEL * ROW,
+                  searches ? choose(active, lowest, level) : lowest);
         } else {
             vi bin = to_int(level) >> bins.shift;
             start = first_slot(&bins, bin);
             end = first_slot(&bins, bin + 1);
             escapes = end <= start;
         }
-        take_step(direction, &front->coder, at, active, choose_i(escapes, splat_i(BIN_SLOTS), start),
+        take_step(direction, &front->coder, at, active,
+                  choose_i(escapes, splat_i(BIN_SLOTS), start),
                   choose_i(escapes, splat_i(SLOTS), end));
 
         vi bits = active & choose_i(escapes, splat_i(bit_length(top)), bins.shift);
@@ -186,11 +189,13 @@ INLINE void code_raw_bits(direction direction, wavefront *front, int count, int 
         if (direction == DECODING) {
             vi bits = peek_slots(&front->coder, at) >> spare;
             start = bits << spare;
-            store(example + CBIC_ROW_LEVEL * ROW, smaller(level + to_float(bits << lowest), top));
+            store(example + CBIC_ROW_LEVEL * ROW,
+                  smaller(level + to_float(bits << lowest), top));
         } else {
             start = (vi)((vu)to_int(level) >> lowest << (vu)spare & (SLOTS - 1));
         }
-        take_step(direction, &front->coder, at, first_lanes(count - at), start, start + (1 << spare));
+        take_step(direction, &front->coder, at, first_lanes(count - at), start,
+                  start + (1 << spare));
     }
     end_pass(direction, &front->coder, count);
 }

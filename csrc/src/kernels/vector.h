@@ -15,7 +15,9 @@
 #define LANES 16
 #define REGISTERS 32
 #define X86(name) _mm512_##name
-#define LANE_LIST(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#define LANE_LIST(f)                                                                           \
+    f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13),    \
+        f(14), f(15)
 #elif defined(KERNELS_AVX2)
 #include <immintrin.h>
 #define LANES 8
@@ -40,8 +42,8 @@ typedef float unaligned_vf __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef uint32_t unaligned_vu __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef uint16_t word_vector __attribute__((vector_size(2 * LANES), aligned(1), may_alias));
 
-#define UNROLLED _Pragma("GCC unroll 16")
-#define EACH_LANE(lane) for (int lane = 0; lane < LANES; lane++)
+/* A loop whose count is known when it is compiled. */
+#define UNROLL(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
 #define ITSELF(lane) (lane)
 #define LANE_INDEX ((vi){LANE_LIST(ITSELF)})
@@ -121,7 +123,7 @@ INLINE vf fused(vf a, vf b, vf c)
 #elif defined(KERNELS_NEON)
     return vfmaq_f32(c, a, b);
 #else
-    EACH_LANE (i)
+    UNROLL (i, LANES)
         c[i] = fmaf(a[i], b[i], c[i]);
     return c;
 #endif
@@ -134,7 +136,7 @@ INLINE vf root(vf value)
 #elif defined(KERNELS_NEON)
     return vsqrtq_f32(value);
 #else
-    EACH_LANE (i)
+    UNROLL (i, LANES)
         value[i] = sqrtf(value[i]);
     return value;
 #endif
@@ -186,7 +188,7 @@ INLINE unsigned lane_bits(vi mask)
     return vaddvq_s32(mask & (1 << LANE_INDEX));
 #else
     unsigned bits = 0;
-    EACH_LANE (i)
+    UNROLL (i, LANES)
         bits |= mask[i] & 1 << i;
     return bits;
 #endif
@@ -208,7 +210,7 @@ INLINE vf permute(vf value, vi order)
     return (vf)vqtbl1q_u8((uint8x16_t)value, (uint8x16_t)(order * 0x04040404 + 0x03020100));
 #else
     vf result = value;
-    EACH_LANE (i)
+    UNROLL (i, LANES)
         result[i] = value[order[i]];
     return result;
 #endif
@@ -219,10 +221,13 @@ INLINE vf permute(vf value, vi order)
 #define RANK(set, i) __builtin_popcount((set) & ((1 << (i)) - 1))
 #define PACK_LANE(set, i) (((set) >> (i) & 1u) * (i) << 4 * RANK(set, i))
 #define UNPACK_LANE(set, i) ((unsigned)RANK(set, i) << 4 * (i))
-#define ORDER(f, s) (f(s, 0) | f(s, 1) | f(s, 2) | f(s, 3) | f(s, 4) | f(s, 5) | f(s, 6) | f(s, 7))
+#define ORDER(f, s)                                                                            \
+    (f(s, 0) | f(s, 1) | f(s, 2) | f(s, 3) | f(s, 4) | f(s, 5) | f(s, 6) | f(s, 7))
 #define ORDERS_4(f, s) ORDER(f, s), ORDER(f, s + 1), ORDER(f, s + 2), ORDER(f, s + 3)
-#define ORDERS_16(f, s) ORDERS_4(f, s), ORDERS_4(f, s + 4), ORDERS_4(f, s + 8), ORDERS_4(f, s + 12)
-#define ORDERS_64(f, s) ORDERS_16(f, s), ORDERS_16(f, s + 16), ORDERS_16(f, s + 32), ORDERS_16(f, s + 48)
+#define ORDERS_16(f, s)                                                                        \
+    ORDERS_4(f, s), ORDERS_4(f, s + 4), ORDERS_4(f, s + 8), ORDERS_4(f, s + 12)
+#define ORDERS_64(f, s)                                                                        \
+    ORDERS_16(f, s), ORDERS_16(f, s + 16), ORDERS_16(f, s + 32), ORDERS_16(f, s + 48)
 #define ORDERS(f) {ORDERS_64(f, 0), ORDERS_64(f, 64), ORDERS_64(f, 128), ORDERS_64(f, 192)}
 static const uint32_t PACK_ORDERS[] = ORDERS(PACK_LANE), UNPACK_ORDERS[] = ORDERS(UNPACK_LANE);
 #endif
@@ -268,13 +273,13 @@ INLINE void store_words(void *to, vu words)
 
 INLINE void transpose(vf square[LANES])
 {
-    UNROLLED for (int round = 1; round < LANES; round *= 2) {
+    UNROLL (round, __builtin_ctz(LANES)) {
         vf zipped[LANES];
-        UNROLLED for (int i = 0; i < LANES / 2; i++) {
+        UNROLL (i, LANES / 2) {
             zipped[2 * i] = SHUFFLE(square[i], square[i + LANES / 2], ZIP_LOW);
             zipped[2 * i + 1] = SHUFFLE(square[i], square[i + LANES / 2], ZIP_HIGH);
         }
-        UNROLLED EACH_LANE (i)
+        UNROLL (i, LANES)
             square[i] = zipped[i];
     }
 }

@@ -1,0 +1,55 @@
+"""Parses the command line and turns failures into messages."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cbic_tools.errors import UsageError
+
+# Only the chosen command's module is imported, which keeps start-up short.
+COMMANDS = {
+    "build": "build a library from a sensor's frames",
+    "replay": "measure size and speed on images, beside PNG, JPEG-LS and JPEG XL",
+    "serve": "run the daemon",
+    "status": "print a daemon's state",
+    "keygen": "make a key pair for a daemon or client on TCP",
+}
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="cbic", description="Lossless compression for sensor and archive images."
+    )
+    version = import_module("cbic").__version__ if "--version" in words else ""
+    parser.add_argument("--version", action="version", version=f"cbic {version}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words and words[0] == name:
+            module = import_module(f"cbic_tools.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(words)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    arguments = _parse(sys.argv[1:] if words is None else words)
+    import cbic
+
+    # An exception, unlike the default action, lets partial output be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        return int(arguments.run(arguments) or 0)
+    except (UsageError, cbic.Error, OSError, MemoryError) as error:
+        print(f"cbic {arguments.command}: {_explain(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
