@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS := demo,lint,recipe,test
+EXTRAS := dask,demo,hdf5,lint,recipe,test,zarr
 NATIVE := pyproject.toml CMakeLists.txt $(wildcard bindings/*.*) $(shell find csrc -type f)
 C_FILES = $(shell find csrc -name '*.[ch]')
 

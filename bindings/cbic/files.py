@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -36,8 +37,10 @@ def _rename_unless_taken(draft: Path, path: Path) -> None:
 
 
 @contextmanager
-def new_file(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+def new_file(path: Path, *, overwrite: bool = False, mode: int = 0o666) -> Iterator[BinaryIO]:
     """A file that appears at `path` only once it is complete and on the disk.
+
+    It has the permissions `mode`, less the umask, from its first byte on.
 
     Raises:
         FileExistsError: Something is at `path`, and `overwrite` is false.
@@ -45,7 +48,7 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
     check_writable(path, overwrite=overwrite)
     draft = path.with_name(f".cbic-{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "x+b", opener=partial(os.open, mode=mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -12,6 +12,7 @@ from cbic_tools.errors import UsageError
 COMMANDS = {
     "build": "build a library from a sensor's frames",
     "replay": "measure size and speed on images, beside PNG, JPEG-LS and JPEG XL",
+    "explain": "draw where an image's bits go",
     "serve": "run the daemon",
     "status": "print a daemon's state",
     "keygen": "make a key pair for a daemon or client on TCP",
