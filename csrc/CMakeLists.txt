@@ -16,10 +16,8 @@ add_compile_definitions(_GNU_SOURCE CBIC_VERSION="${PROJECT_VERSION}")
 include_directories(include src)
 
 include(cmake/embed_builtins.cmake)
-add_library(cbic_core OBJECT
-  src/codec.c src/crew.c src/dispatch.c src/hash.c src/layout.c src/level_choice.c
-  src/level_map.c src/library.c src/model.c src/predictor.c src/samples.c src/status.c
-  src/stream.c src/tile.c src/training.c src/workspace.c ${CBIC_BUILTINS_SOURCE})
+file(GLOB sources CONFIGURE_DEPENDS src/*.c)
+add_library(cbic_core OBJECT ${sources} ${CBIC_BUILTINS_SOURCE})
 set(objects $<TARGET_OBJECTS:cbic_core>)
 
 macro(add_kernels name)

@@ -1,9 +1,10 @@
 """Lossless compression for sensor and archive images."""
 
 from cbic._build import build_library
-from cbic._codec import EFFORTS, Info, decode, encode, info
+from cbic._codec import EFFORTS, Info, decode, encode, info, salvage
 from cbic._errors import (
     ArgumentError,
+    CancelledError,
     DamagedLibraryError,
     DamagedStreamError,
     EffortError,
@@ -17,19 +18,25 @@ from cbic._errors import (
     UnsupportedTypeError,
     VersionError,
     WrongLibraryError,
+    WrongReferenceError,
 )
 from cbic._library import Library
 from cbic._locate import find_library, library_folders, open_library
 from cbic._native import VERSION as __version__
-from cbic._native import available_kernels
+from cbic._native import Cancel, available_kernels
+from cbic._streaming import FrameDecoder, FrameEncoder, RowDecoder, RowEncoder
 
 __all__ = [
     "EFFORTS",
     "ArgumentError",
+    "Cancel",
+    "CancelledError",
     "DamagedLibraryError",
     "DamagedStreamError",
     "EffortError",
     "Error",
+    "FrameDecoder",
+    "FrameEncoder",
     "Info",
     "Library",
     "LibraryError",
@@ -37,10 +44,13 @@ __all__ = [
     "MissingLibraryError",
     "NotALibraryError",
     "NotAStreamError",
+    "RowDecoder",
+    "RowEncoder",
     "StreamError",
     "UnsupportedTypeError",
     "VersionError",
     "WrongLibraryError",
+    "WrongReferenceError",
     "__version__",
     "available_kernels",
     "build_library",
@@ -50,4 +60,5 @@ __all__ = [
     "info",
     "library_folders",
     "open_library",
+    "salvage",
 ]

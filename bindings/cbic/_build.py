@@ -12,7 +12,7 @@ from cbic._errors import ArgumentError, LibraryExistsError
 from cbic._frames import hold_out, sample_frames
 from cbic._library import Library, PathLike
 from cbic._model import Draft, Model
-from cbic._native import EFFORT_CODES, VERSION, Array, code_of
+from cbic._native import EFFORT_CODES, VERSION, Array, code_of, lib
 from cbic._recipes import EARLIER_PLANES, Search, fast_model
 from cbic._training import study, train
 from cbic.files import check_writable, new_file
@@ -47,11 +47,16 @@ def _learn(
     least_examples = 1 << (11 if search is Search.LIBRARY else 14)
     models = []
     for earlier, model in enumerate(fresh):
+        borrowed = [m for m in builtin if m.header.earlier_planes == earlier]
         if len(examples[earlier]) >= least_examples:
             train(model, examples[earlier], schedule.presentations)
+            if earlier and search is Search.NONE:
+                # Only search can skip the pixels that repeat the plane before.
+                borrowed[0].header.use = lib.CBIC_USE_IF_UNCHANGED
+                models.append(borrowed[0])
             models.append(model)
         else:
-            models += [m for m in builtin if m.header.earlier_planes == earlier]
+            models += borrowed
     return models, index
 
 
@@ -94,6 +99,7 @@ def build_library(
     axes: str | None = None,
     max_size: int | None = None,
     progress: bool | None = None,
+    mode: int = 0o666,
 ) -> Library:
     """Learn from frames, and write a new library. The same frames give the same file.
 
@@ -104,6 +110,7 @@ def build_library(
         max_size: In bytes. It is never above the frames' own size, unless that
             is too small for the mixers.
         progress: Whether to draw a bar; by default, only on a terminal.
+        mode: The file's permissions, before the umask.
 
     Raises:
         LibraryExistsError: `path` exists. Its streams would be lost with it.
@@ -134,7 +141,7 @@ def build_library(
             draft = _build(frames, axes, min(raw_size, max_size or raw_size), begin)
             draft.seal()
             bar.update()
-        with new_file(path) as file:
+        with new_file(path, mode=mode) as file:
             file.write(draft.content.data)
     except FileExistsError as error:
         if error.filename != str(path):

@@ -38,6 +38,18 @@ class DamagedStreamError(StreamError):
     code = 11
 
 
+class WrongReferenceError(Error):
+    """The stream needs a reference, and this is another one or none."""
+
+    code = 19
+
+
+class CancelledError(Error):
+    """The call was cancelled."""
+
+    code = 20
+
+
 class LibraryError(Error):
     """The library cannot be used."""
 

@@ -59,7 +59,7 @@ class Library:
     @property
     def size(self) -> int:
         """In bytes."""
-        return len(self._content())
+        return len(self.content)
 
     @property
     def efforts(self) -> tuple[str, ...]:
@@ -79,12 +79,16 @@ class Library:
         """Check the content against the id. Encoding does this once by itself."""
         check(lib.cbic_library_verify(self._handle), self)
 
-    def _content(self) -> Any:
+    @property
+    def content(self) -> memoryview:
+        """The whole file, read-only and not copied."""
         size = ffi.new("size_t *")
-        return ffi.buffer(lib.cbic_library_bytes(self._handle, size), size[0])
+        start = lib.cbic_library_bytes(self._handle, size)
+        # The destructor's reference keeps the mapping for as long as the view.
+        return memoryview(ffi.buffer(ffi.gc(start, lambda _: self), size[0])).toreadonly()
 
     def _models(self) -> Any:
-        header = ffi.cast("cbic_library_header *", ffi.from_buffer(self._content()))
+        header = ffi.cast("cbic_library_header *", ffi.from_buffer(self.content))
         return ffi.cast("cbic_model *", header + 1)[0 : header.model_count]
 
     def __reduce__(self) -> tuple[Any, tuple[object]]:

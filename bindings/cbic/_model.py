@@ -34,7 +34,7 @@ class Model:
         models = [cls.untrained(ffi.new("cbic_model *", h)) for h in library._models()]
         for model in models:
             count, offset = model.weights.size, model.header.weights_offset
-            model.weights[:] = np.frombuffer(library._content(), np.float32, count, offset)
+            model.weights[:] = np.frombuffer(library.content, np.float32, count, offset)
         return models
 
     @property

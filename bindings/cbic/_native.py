@@ -1,7 +1,6 @@
 """Turns Python's values into C's and back."""
 
 import os
-import weakref
 from typing import Any
 
 import numpy as np
@@ -43,6 +42,9 @@ _ERRORS: dict[int, type[errors.Error]] = {
     lib.CBIC_ERR_MISSING_LIBRARY: errors.MissingLibraryError,
     lib.CBIC_ERR_WRONG_LIBRARY: errors.WrongLibraryError,
     lib.CBIC_ERR_EFFORT: errors.EffortError,
+    lib.CBIC_ERR_MISSING_REFERENCE: errors.WrongReferenceError,
+    lib.CBIC_ERR_WRONG_REFERENCE: errors.WrongReferenceError,
+    lib.CBIC_ERR_CANCELLED: errors.CancelledError,
 }
 
 
@@ -80,22 +82,43 @@ def chosen_kernels() -> int:
     return code_of("CBIC_KERNELS", name, _KERNEL_CODES)
 
 
-# Keeps each string alive for as long as the options that point at it.
-_AXES_OF: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+class Cancel:
+    """Stops the calls that were given it, within milliseconds, from any thread."""
+
+    def __init__(self) -> None:
+        self._flag = ffi.new("int *")
+
+    def set(self) -> None:
+        self._flag[0] = 1
+
+    def is_set(self) -> bool:
+        return bool(self._flag[0])
 
 
-def make_options(
-    effort: str = "fast", axes: str | None = None, threads: int | None = None
-) -> Any:
-    if threads is not None and threads < 1:
-        raise errors.ArgumentError(f"threads is {threads}; it must be at least 1")
-    options = ffi.new("cbic_options *")
-    options.effort = code_of("effort", effort, EFFORT_CODES)
-    options.threads = min(threads or 0, 2**31 - 1)
-    options.kernels = chosen_kernels()
-    if axes is not None:
-        options.axes = _AXES_OF[options] = ffi.new("char[]", axes.encode())
-    return options
+class Options:
+    """A `cbic_options`, and all that it points at."""
+
+    def __init__(
+        self,
+        effort: str = "fast",
+        axes: str | None = None,
+        threads: int | None = None,
+        reference: Array | None = None,
+        cancel: Cancel | None = None,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise errors.ArgumentError(f"threads is {threads}; it must be at least 1")
+        self.c = ffi.new("cbic_options *")
+        self.c.effort = code_of("effort", effort, EFFORT_CODES)
+        self.c.threads = min(threads or 0, 2**31 - 1)
+        self.c.kernels = chosen_kernels()
+        if axes is not None:
+            self.c.axes = self._axes = ffi.new("char[]", axes.encode())
+        if reference is not None:
+            self._reference = reference, describe(reference)
+            _, self.c.reference, self.c.reference_strides = self._reference[1]
+        if cancel is not None:
+            self.c.cancel = self._cancel = cancel._flag
 
 
 def as_array(image: ArrayLike) -> Array:

@@ -87,7 +87,7 @@ def _search_groups(earlier: int, search: Search) -> list[Group]:
     contexts[-1] += last
     return [
         (lib.CBIC_GROUP_EQUAL, pairs),
-        (lib.CBIC_GROUP_CANDIDATES, _taps(LEVEL, W, N)),
+        (lib.CBIC_GROUP_CANDIDATES, _taps(LEVEL, W, N) + first[:1]),
         *((lib.CBIC_GROUP_CONTEXT, taps) for taps in contexts),
     ]
 

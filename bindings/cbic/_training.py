@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbic._model import Draft, Model
-from cbic._native import Array, check, chosen_kernels, describe, ffi, lib, make_options
+from cbic._native import Array, Options, check, chosen_kernels, describe, ffi, lib
 
 MINIBATCH: int = lib.CBIC_MINIBATCH
 _PEAK_RATE = 0.01
@@ -28,7 +28,7 @@ def study(
     learns how far to trust the index on frames that it has not seen.
     """
     draft = Draft(models)
-    library, options = draft.seal(), make_options(axes=axes)
+    library, options = draft.seal(), Options(axes=axes)
     records = [np.empty((capacity, _example_rows(m.shape)), np.float32) for m in models]
     sinks = ffi.new(
         "cbic_examples[]", [(ffi.from_buffer("float[]", r), capacity, 0) for r in records]
@@ -40,7 +40,7 @@ def study(
     for frame in frames:
         for fields in passes:
             request = ffi.new("cbic_study *", fields)
-            check(lib.cbic_study_image(library._handle, *describe(frame), options, request))
+            check(lib.cbic_study_image(library._handle, *describe(frame), options.c, request))
     return [r[: sink.offered] for r, sink in zip(records, sinks, strict=True)], draft.index
 
 

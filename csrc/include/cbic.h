@@ -38,7 +38,10 @@ typedef enum {
     CBIC_ERR_DAMAGED_LIBRARY = 14,
     CBIC_ERR_MISSING_LIBRARY = 15,
     CBIC_ERR_WRONG_LIBRARY = 16,
-    CBIC_ERR_EFFORT = 17
+    CBIC_ERR_EFFORT = 17,
+    CBIC_ERR_MISSING_REFERENCE = 18,
+    CBIC_ERR_WRONG_REFERENCE = 19,
+    CBIC_ERR_CANCELLED = 20
 } cbic_status;
 
 /* A static phrase that names the cause. */
@@ -108,6 +111,14 @@ typedef struct {
     /* 0 is every core that the process may use. */
     int threads;
     cbic_kernels kernels;
+    /* An array of the same format that both sides have, such as the frame
+     * before. A stream made with one cannot be decoded without it. Its strides
+     * are as for cbic_encode. */
+    const void *reference;
+    const ptrdiff_t *reference_strides;
+    /* Once another thread makes this nonzero, the call soon returns
+     * CBIC_ERR_CANCELLED. */
+    const int *cancel;
 } cbic_options;
 
 /* ---- Libraries ---- */
@@ -163,6 +174,7 @@ typedef struct {
     cbic_format format;
     cbic_effort effort;
     uint64_t library_id;
+    int needs_reference;
     uint64_t tiles;
     uint64_t decoded_size; /* in bytes */
 } cbic_info;
@@ -179,6 +191,65 @@ cbic_status cbic_inspect(const void *stream, size_t size, cbic_info *info);
 cbic_status cbic_decode(const cbic_library *library, const void *stream, size_t size,
                         const cbic_range *region, const cbic_options *options, void *samples,
                         size_t capacity);
+
+/* Describes what is left of a damaged or cut stream. *most_lost bounds the
+ * count of lost regions. */
+cbic_status cbic_inspect_damaged(const void *stream, size_t size, cbic_info *info,
+                                 uint64_t *most_lost);
+
+/* Decodes every tile that is sound into `samples`, which the caller has zeroed,
+ * and leaves zeros elsewhere. `lost` has room for most_lost * ndim ranges, and
+ * receives a box around each lost part. */
+cbic_status cbic_salvage(const cbic_library *library, const void *stream, size_t size,
+                         const cbic_options *options, void *samples, size_t capacity,
+                         cbic_range *lost, uint64_t *lost_count);
+
+/* ---- Row by row ----
+ *
+ * For an array whose first extent is not known in advance, in memory that
+ * depends only on the size of a row. The bytes, joined, are an ordinary stream.
+ * One thread at a time may use an encoder or decoder. */
+
+typedef struct cbic_row_encoder cbic_row_encoder;
+
+/* format->shape[0] is how many rows to gather before coding them, or 0 for a
+ * good default. The library, and what the options point at, must outlive the
+ * encoder. There can be no reference. */
+cbic_status cbic_row_encoder_open(const cbic_library *library, const cbic_format *format,
+                                  const cbic_options *options, cbic_row_encoder **encoder);
+
+/* Takes up to `count` rows in C order; call again with those not *taken. The
+ * *size bytes at *bytes, often none, are the next of the stream, and last until
+ * the next call. */
+cbic_status cbic_row_encoder_push(cbic_row_encoder *encoder, const void *rows, size_t count,
+                                  size_t *taken, const void **bytes, size_t *size);
+
+/* Codes the rows gathered so far. With `last`, it also ends the stream. */
+cbic_status cbic_row_encoder_flush(cbic_row_encoder *encoder, int last, const void **bytes,
+                                   size_t *size);
+
+/* Accepts NULL. */
+void cbic_row_encoder_close(cbic_row_encoder *encoder);
+
+typedef struct cbic_row_decoder cbic_row_decoder;
+
+cbic_status cbic_row_decoder_open(cbic_row_decoder **decoder);
+
+/* Copies the next bytes of a stream, cut anywhere. */
+cbic_status cbic_row_decoder_push(cbic_row_decoder *decoder, const void *bytes, size_t size);
+
+/* Describes the next block of rows; CBIC_ERR_TRUNCATED until all of it is here. */
+cbic_status cbic_row_decoder_peek(const cbic_row_decoder *decoder, cbic_info *info);
+
+/* Decodes that block, as cbic_decode would, and moves past it. */
+cbic_status cbic_row_decoder_take(cbic_row_decoder *decoder, const cbic_library *library,
+                                  const cbic_options *options, void *samples, size_t capacity);
+
+/* CBIC_OK if the stream's last block has been taken and nothing follows it. */
+cbic_status cbic_row_decoder_finish(const cbic_row_decoder *decoder);
+
+/* Accepts NULL. */
+void cbic_row_decoder_close(cbic_row_decoder *decoder);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,5 +1,5 @@
-/* The entry points that walk an array. */
-#include "crew.h"
+/* The entry points for whole arrays. */
+#include "codec.h"
 
 static cbic_options or_defaults(const cbic_options *options)
 {
@@ -10,21 +10,34 @@ static cbic_status equip(job *job, const cbic_library *library, cbic_options opt
 {
     job->library = library;
     job->kernels = cbic_find_kernels(options.kernels);
+    job->threads = options.threads;
+    job->cancel = options.cancel;
     if (options.threads < 0)
         return CBIC_ERR_ARGUMENT;
     if (!job->kernels)
         return CBIC_ERR_KERNELS;
-    return cbic_library_base_model(library, job->effort) ? CBIC_OK : CBIC_ERR_EFFORT;
+    if (!cbic_library_base_model(library, job->header.effort)) {
+        TRY(cbic_library_verify(library));
+        return CBIC_ERR_EFFORT;
+    }
+    if (job->header.has_reference && !options.reference)
+        return CBIC_ERR_MISSING_REFERENCE;
+    return cbic_view_init(&job->reference, &job->header.layout, options.reference,
+                          options.reference_strides, NULL);
 }
 
-static cbic_status prepare_to_read(job *job, const cbic_library *library,
-                                   const cbic_format *format, const void *samples,
-                                   const ptrdiff_t *strides, cbic_options options)
+static cbic_status prepare_to_read(job *job, const cbic_library *library, segment_source source,
+                                   cbic_options options)
 {
-    job->effort = options.effort;
+    job->header = (segment_header){.effort = options.effort,
+                                   .library_id = cbic_library_id(library),
+                                   .first_row = source.first_row,
+                                   .has_reference = options.reference,
+                                   .is_continued = source.is_continued};
+    TRY(cbic_layout_choose(&job->header.layout, source.format, options.axes));
     TRY(equip(job, library, options));
-    TRY(cbic_layout_choose(&job->layout, format, options.axes));
-    return cbic_view_init(&job->view, &job->layout, samples, strides, NULL);
+    return cbic_view_init(&job->view, &job->header.layout, source.samples, source.strides,
+                          NULL);
 }
 
 cbic_status cbic_encode_bound(const cbic_format *format, const cbic_options *options,
@@ -37,11 +50,9 @@ cbic_status cbic_encode_bound(const cbic_format *format, const cbic_options *opt
     return CBIC_OK;
 }
 
-cbic_status cbic_encode(const cbic_library *library, const cbic_format *format,
-                        const void *samples, const ptrdiff_t *strides,
-                        const cbic_options *given, void *stream, size_t capacity, size_t *size)
+cbic_status cbic_encode_segment(const cbic_library *library, segment_source source,
+                                const cbic_options *options, stream_writer *writer)
 {
-    cbic_options options = or_defaults(given);
     cbic_library builtin;
     if (!library) {
         TRY(cbic_library_find_builtin(0, &builtin));
@@ -51,11 +62,20 @@ cbic_status cbic_encode(const cbic_library *library, const cbic_format *format,
     TRY(cbic_library_verify(library));
 
     job job = {.direction = ENCODING};
+    TRY(prepare_to_read(&job, library, source, or_defaults(options)));
+    TRY(cbic_write_header(writer, &job.header));
+    TRY(cbic_run_job(&job, writer, NULL));
+    return cbic_write_trailer(writer);
+}
+
+cbic_status cbic_encode(const cbic_library *library, const cbic_format *format,
+                        const void *samples, const ptrdiff_t *strides,
+                        const cbic_options *options, void *stream, size_t capacity,
+                        size_t *size)
+{
     stream_writer writer = {.bytes = stream, .capacity = capacity};
-    TRY(prepare_to_read(&job, library, format, samples, strides, options));
-    TRY(cbic_write_header(&writer, &job));
-    TRY(cbic_run_job(&job, options.threads, &writer, NULL));
-    TRY(cbic_write_trailer(&writer));
+    segment_source source = {.format = format, .samples = samples, .strides = strides};
+    TRY(cbic_encode_segment(library, source, options, &writer));
     *size = writer.size;
     return CBIC_OK;
 }
@@ -65,50 +85,99 @@ cbic_status cbic_study_image(const cbic_library *draft, const cbic_format *forma
                              const cbic_options *options, const cbic_study *study)
 {
     job job = {.direction = STUDYING, .study = study};
-    TRY(prepare_to_read(&job, draft, format, samples, strides, or_defaults(options)));
-    return cbic_run_job(&job, 1, NULL, NULL);
+    segment_source source = {.format = format, .samples = samples, .strides = strides};
+    TRY(prepare_to_read(&job, draft, source, or_defaults(options)));
+    job.threads = 1;
+    return cbic_run_job(&job, NULL, NULL);
+}
+
+cbic_status cbic_describe(const segment_header *header, uint64_t rows, uint64_t tiles,
+                          cbic_info *info)
+{
+    layout whole = header->layout;
+    if (whole.format.ndim)
+        whole.format.shape[0] = rows;
+    TRY(cbic_layout_complete(&whole));
+    *info = (cbic_info){.format = whole.format,
+                        .effort = header->effort,
+                        .library_id = header->library_id,
+                        .needs_reference = header->has_reference,
+                        .tiles = tiles,
+                        .decoded_size = whole.bytes};
+    return CBIC_OK;
 }
 
 cbic_status cbic_inspect(const void *stream, size_t size, cbic_info *info)
 {
-    job job;
-    bit_reader tiles;
-    TRY(cbic_read_stream(stream, size, &job, &info->library_id, &tiles));
-    info->format = job.layout.format;
-    info->effort = job.effort;
-    info->tiles = job.layout.tile_count;
-    info->decoded_size = job.layout.bytes;
-    return CBIC_OK;
+    segment_cursor cursor = {.next = stream, .left = size};
+    tile_reader tiles;
+    uint64_t tile_count = 0;
+    if (!size)
+        return CBIC_ERR_NOT_STREAM;
+    while (!stream_has_ended(&cursor)) {
+        TRY(cbic_next_segment(&cursor, &tiles));
+        tile_count += cursor.last.layout.tile_count;
+    }
+    return cursor.left ? CBIC_ERR_DAMAGED_STREAM
+                       : cbic_describe(&cursor.last, cursor.rows, tile_count, info);
 }
 
-cbic_status cbic_decode(const cbic_library *library, const void *stream, size_t size,
-                        const cbic_range *region, const cbic_options *given, void *samples,
-                        size_t capacity)
+cbic_status cbic_prepare_decoding(job *job, const cbic_library *library, cbic_library *builtin,
+                                  const cbic_options *options)
 {
-    cbic_options options = or_defaults(given);
-    job job = {.direction = DECODING};
-    bit_reader tiles;
-    uint64_t library_id;
-    TRY(cbic_read_stream(stream, size, &job, &library_id, &tiles));
-
-    cbic_library builtin;
     if (!library) {
-        TRY(cbic_library_find_builtin(library_id, &builtin));
-        library = &builtin;
+        TRY(cbic_library_find_builtin(job->header.library_id, builtin));
+        library = builtin;
     }
-    if (cbic_library_id(library) != library_id) {
+    if (cbic_library_id(library) != job->header.library_id) {
         TRY(cbic_library_verify(library));
         return CBIC_ERR_WRONG_LIBRARY;
     }
-    TRY(cbic_view_init(&job.view, &job.layout, samples, NULL, region));
+    job->direction = DECODING;
+    return equip(job, library, or_defaults(options));
+}
+
+cbic_status cbic_decode_segment(const cbic_library *library, const segment_header *header,
+                                tile_reader tiles, const cbic_range *region,
+                                const cbic_options *options, void *samples, size_t capacity)
+{
+    cbic_library builtin;
+    job job = {.header = *header};
+    TRY(cbic_prepare_decoding(&job, library, &builtin, options));
+    TRY(cbic_view_init(&job.view, &job.header.layout, samples, NULL, region));
     if (capacity < job.view.bytes)
         return CBIC_ERR_CAPACITY;
 
-    cbic_status status = equip(&job, library, options);
-    if (status == CBIC_OK)
-        status = cbic_run_job(&job, options.threads, NULL, &tiles);
+    cbic_status status = cbic_run_job(&job, NULL, &tiles);
     /* Checksums guard the pixels, so the library is read in full only to lay blame. */
-    if (status == CBIC_ERR_DAMAGED_STREAM || status == CBIC_ERR_EFFORT)
-        TRY(cbic_library_verify(library));
+    if (status == CBIC_ERR_DAMAGED_STREAM)
+        TRY(cbic_library_verify(job.library));
     return status;
+}
+
+cbic_status cbic_decode(const cbic_library *library, const void *stream, size_t size,
+                        const cbic_range *region, const cbic_options *options, void *samples,
+                        size_t capacity)
+{
+    cbic_info info;
+    layout whole;
+    view wanted;
+    TRY(cbic_inspect(stream, size, &info));
+    TRY(cbic_layout_choose(&whole, &info.format, NULL));
+    TRY(cbic_view_init(&wanted, &whole, samples, NULL, region));
+    if (capacity < wanted.bytes)
+        return CBIC_ERR_CAPACITY;
+
+    const cbic_range rows = wanted.ranges[0];
+    segment_cursor cursor = {.next = stream, .left = size};
+    while (!stream_has_ended(&cursor)) {
+        tile_reader tiles;
+        TRY(cbic_next_segment(&cursor, &tiles));
+        size_t offset =
+            clip_range(rows, cursor.last.first_row, cursor.rows, &wanted.ranges[0]) *
+            wanted.strides[0];
+        TRY(cbic_decode_segment(library, &cursor.last, tiles, wanted.ranges, options,
+                                (uint8_t *)samples + offset, capacity - offset));
+    }
+    return CBIC_OK;
 }

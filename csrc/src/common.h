@@ -2,6 +2,7 @@
 #ifndef CBIC_COMMON_H
 #define CBIC_COMMON_H
 
+#include <fenv.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 #define ROUND_UP(a, b) (CEIL_DIV(a, b) * (b))
+
+enum { EFFORT_COUNT = CBIC_EFFORT_FAST + 1 };
 
 #define TRY(call)                                                                              \
     do {                                                                                       \
@@ -65,6 +68,16 @@ INLINE void store_uint(int size, void *to, uint64_t value)
         STORE_AS(uint32_t, to, value);
     else
         STORE_AS(uint64_t, to, value);
+}
+
+/* Another library may have turned on flush-to-zero, which changes bits. The
+ * caller puts back what this returns. */
+static inline fenv_t use_default_arithmetic(void)
+{
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    return callers;
 }
 
 #define GOLDEN 0x9E3779B1u

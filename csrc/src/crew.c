@@ -1,6 +1,5 @@
 #include "crew.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -14,7 +13,7 @@ typedef struct {
     cbic_status status;
     uint64_t claimed, written;
     stream_writer *output;
-    bit_reader *input;
+    tile_reader *input;
 } crew;
 
 static int usable_cores(void)
@@ -37,12 +36,12 @@ static void report(crew *crew, cbic_status status)
 static bool claim_tile(crew *crew, tile *tile, coded_tile *coded)
 {
     const job *job = crew->job;
-    while (crew->status == CBIC_OK && crew->claimed < job->layout.tile_count) {
-        *tile = cbic_layout_tile(&job->layout, crew->claimed++);
+    while (crew->status == CBIC_OK && crew->claimed < job->header.layout.tile_count) {
+        *tile = cbic_layout_tile(&job->header.layout, crew->claimed++);
         if (!crew->input)
             return true;
-        *coded = cbic_read_tile(crew->input);
-        if (cbic_view_touches(&job->view, tile))
+        crew->status = cbic_read_tile(crew->input, coded);
+        if (crew->status == CBIC_OK && cbic_view_touches(&job->view, tile))
             return true;
     }
     return false;
@@ -65,10 +64,7 @@ static void *work(void *shared)
     workspace space;
     tile tile;
     coded_tile coded = {0};
-    /* Another library may have turned on flush-to-zero, which changes bits. */
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+    fenv_t callers = use_default_arithmetic();
     cbic_status status = cbic_workspace_open(&space, crew->job);
 
     pthread_mutex_lock(&crew->lock);
@@ -80,7 +76,7 @@ static void *work(void *shared)
         else
             coded = cbic_encode_tile(&space, &tile);
         pthread_mutex_lock(&crew->lock);
-        report(crew, status);
+        report(crew, is_cancelled(&space.front) ? CBIC_ERR_CANCELLED : status);
         if (crew->output)
             write_in_turn(crew, &tile, coded);
     }
@@ -91,9 +87,10 @@ static void *work(void *shared)
     return NULL;
 }
 
-cbic_status cbic_run_job(const job *job, int threads, stream_writer *output, bit_reader *input)
+cbic_status cbic_run_job(const job *job, stream_writer *output, tile_reader *input)
 {
-    uint64_t most = MIN(job->layout.tile_count, MAX_THREADS);
+    int threads = job->threads;
+    uint64_t most = MIN(job->header.layout.tile_count, MAX_THREADS);
     if (!job->view.bytes)
         return CBIC_OK;
     if (!threads)

@@ -11,8 +11,6 @@ enum {
     THREAD_MEMORY = 28 << 20,
 };
 
-#define MAX_ARRAY_BYTES (UINT64_C(1) << 44)
-
 static const sample_type SAMPLE_TYPES[] = {
     [CBIC_BOOL] = {1, 1, false, false},    [CBIC_UINT8] = {1, 1, false, false},
     [CBIC_UINT16] = {2, 1, false, false},  [CBIC_UINT32] = {4, 1, false, false},

@@ -4,6 +4,8 @@
 
 #include "common.h"
 
+#define MAX_ARRAY_BYTES (UINT64_C(1) << 44)
+
 /* Each axis has a role. Axes that share one are flattened in C order. */
 typedef enum { PLANES, ROWS, COLUMNS, ROLES } role;
 
@@ -19,6 +21,11 @@ typedef struct {
     int parts;
     bool is_signed, is_float;
 } sample_type;
+
+static inline uint64_t key_of_zero(sample_type type)
+{
+    return (uint64_t)type.is_signed << (8 * type.size - 1);
+}
 
 typedef struct {
     cbic_format format;

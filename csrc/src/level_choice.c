@@ -36,11 +36,6 @@ typedef struct {
 
 _Static_assert(sizeof(scratch) <= LEVEL_SCRATCH_BYTES, "the workspace's share");
 
-INLINE uint64_t key_at(int size, plane_samples plane, size_t i)
-{
-    return load_uint(size, (const uint8_t *)plane.keys + i * size);
-}
-
 /* ---- Packing: a level for each key that occurs ---- */
 
 static size_t rank_of(const uint64_t *sorted, size_t count, uint64_t key)
@@ -182,7 +177,7 @@ INLINE int class_of(int size, sample_type type, uint64_t key)
 {
     if (type.is_float)
         return key >> (size == 4 ? 23 : 52);
-    uint64_t zero = (uint64_t)type.is_signed << (8 * size - 1);
+    uint64_t zero = key_of_zero(type);
     return key >= zero ? 65 + bit_length(key - zero) : 64 - bit_length(zero - 1 - key);
 }
 
@@ -333,15 +328,10 @@ INLINE void write_levels(int size, level_map *map, plane_samples plane, bool ver
         has_classes = true;
     }
 
-    uint8_t *low_size = NULL;
-    if (cbic_write_level_map(map, size, writer)) {
-        low_size = finish_bits(writer);
-        writer->next += 4;
-    }
+    uint8_t *low_size = cbic_write_level_map(map, size, writer);
     if (has_classes)
         map_classes(size, map, plane, writer);
-    if (low_size)
-        store_uint(4, low_size, finish_bits(writer) - low_size - 4);
+    end_low_bits(low_size, writer);
 }
 
 void cbic_write_levels(level_map *map, plane_samples plane, bool verbatim, bit_writer *writer)

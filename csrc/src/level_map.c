@@ -2,7 +2,7 @@
 #include "levels.h"
 
 /* Gaps are told as changes, since a sparse histogram's are much alike. */
-bool cbic_write_level_map(const level_map *map, int key_size, bit_writer *writer)
+uint8_t *cbic_write_level_map(const level_map *map, int key_size, bit_writer *writer)
 {
     bool has_low_bits = false, has_shifts = false;
     for (int i = 0; i < map->count; i++) {
@@ -22,7 +22,10 @@ bool cbic_write_level_map(const level_map *map, int key_size, bit_writer *writer
         last_gap = run == map->runs ? 0 : run->first_key - end;
         end = run->first_key + ((uint64_t)run_length(run) << run->shift);
     }
-    return has_low_bits;
+    if (!has_low_bits)
+        return NULL;
+    writer->next = finish_bits(writer) + 4;
+    return writer->next - 4;
 }
 
 bool cbic_read_level_map(level_map *map, int key_size, bit_reader *reader, bit_reader *low_bits)
@@ -120,6 +123,8 @@ float cbic_brightness_offset(const level_map *map, sample_type type)
     for (const level_run *run = body; run < map->runs + map->count; run++)
         if (run_length(run) > run_length(body))
             body = run;
-    uint64_t zero_key = (uint64_t)type.is_signed << (8 * type.size - 1);
-    return body->shift ? 0 : (float)(int64_t)(body->first_key - zero_key - body->first_level);
+
+    return body->shift
+               ? 0
+               : (float)(int64_t)(body->first_key - key_of_zero(type) - body->first_level);
 }

@@ -38,6 +38,11 @@ typedef struct {
     sample_type type;
 } plane_samples;
 
+INLINE uint64_t key_at(int size, plane_samples plane, size_t i)
+{
+    return load_uint(size, (const uint8_t *)plane.keys + i * size);
+}
+
 static inline uint32_t level_count(const level_map *map)
 {
     return map->runs[map->count].first_level;
@@ -67,8 +72,15 @@ static inline void add_run(level_map *map, uint64_t first_key, uint32_t length, 
  * needs. */
 void cbic_write_levels(level_map *map, plane_samples plane, bool verbatim, bit_writer *writer);
 
-/* Writes the map; true if low bits must follow. */
-bool cbic_write_level_map(const level_map *map, int key_size, bit_writer *writer);
+/* Writes the map. If low bits must follow, it returns the place of their size,
+ * which end_low_bits fills in. */
+uint8_t *cbic_write_level_map(const level_map *map, int key_size, bit_writer *writer);
+
+static inline void end_low_bits(uint8_t *size, bit_writer *writer)
+{
+    if (size)
+        store_uint(4, size, finish_bits(writer) - size - 4);
+}
 
 /* Reads the map, and points `low_bits` at those. False if they are damaged. */
 bool cbic_read_level_map(level_map *map, int key_size, bit_reader *reader,
@@ -76,6 +88,17 @@ bool cbic_read_level_map(level_map *map, int key_size, bit_reader *reader,
 
 /* Every level is below level_count(map). */
 void cbic_restore_keys(const level_map *map, plane_samples plane, bit_reader low_bits);
+
+/* Gives a reference's keys the nearest levels of another plane's map. */
+void cbic_level_reference(const level_map *map, plane_samples reference);
+
+/* The low bits of a plane coded against a reference, whose keys it mostly
+ * shares wherever the levels agree. Reading takes the place of
+ * cbic_restore_keys. */
+void cbic_write_changed_bits(const level_map *map, plane_samples plane, plane_samples reference,
+                             bit_writer *writer);
+void cbic_read_changed_bits(const level_map *map, plane_samples plane, plane_samples reference,
+                            bit_reader *reader);
 
 /* What to add to a level to get its sample's value, or 0 if nothing does. */
 float cbic_brightness_offset(const level_map *map, sample_type type);

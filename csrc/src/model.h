@@ -7,7 +7,7 @@
 
 enum {
     CBIC_LIBRARY_VERSION = 1,
-    CBIC_MAX_MODELS = 128,
+    CBIC_MAX_MODELS = 120,
     CBIC_MAX_GROUPS = 48,
     CBIC_MAX_TAPS = 256,
     CBIC_MAX_HIDDEN_LAYERS = 3,
@@ -68,7 +68,8 @@ typedef struct {
 /* Advice to encoders; decoders ignore it. */
 typedef enum {
     CBIC_USE_ALWAYS = 0,
-    CBIC_USE_IF_REPETITIVE = 1 /* else the next model that fits */
+    CBIC_USE_IF_REPETITIVE = 1, /* or unchanged; else the next model that fits */
+    CBIC_USE_IF_UNCHANGED = 2   /* mostly equal to the earlier plane */
 } cbic_model_use;
 
 typedef struct {

@@ -58,16 +58,11 @@ static span locate_columns(const view *view, const tile *tile)
 {
     if (view->column_axis < 0)
         return (span){.key_step = 1, .count = 1};
-    cbic_range range = view->ranges[view->column_axis];
+    cbic_range part;
     ptrdiff_t stride = view->strides[view->column_axis];
-    uint64_t left = tile->first[COLUMNS], right = left + tile->size[COLUMNS];
-    uint64_t first = left > range.start ? CEIL_DIV(left - range.start, range.step) : 0;
-    uint64_t end =
-        right > range.start ? MIN(CEIL_DIV(right - range.start, range.step), range.count) : 0;
-    if (end <= first)
-        return (span){0};
-    return (span){range.start + first * range.step - left, range.step, end - first,
-                  (ptrdiff_t)first * stride, stride};
+    ptrdiff_t skipped = clip_range(view->ranges[view->column_axis], tile->first[COLUMNS],
+                                   tile->first[COLUMNS] + tile->size[COLUMNS], &part);
+    return (span){part.start, part.step, part.count, skipped * stride, stride};
 }
 
 bool cbic_view_touches(const view *view, const tile *tile)

@@ -29,7 +29,7 @@ const char *cbic_status_text(cbic_status status)
     case CBIC_ERR_STREAM_VERSION:
         return "the stream uses a format version or feature that this cbic lacks";
     case CBIC_ERR_TRUNCATED:
-        return "the stream is cut short, or a length in it is damaged";
+        return "the stream is cut short";
     case CBIC_ERR_DAMAGED_STREAM:
         return "the stream is damaged";
     case CBIC_ERR_NOT_LIBRARY:
@@ -44,6 +44,12 @@ const char *cbic_status_text(cbic_status status)
         return "the stream was made with another library";
     case CBIC_ERR_EFFORT:
         return "the library was not built for this effort";
+    case CBIC_ERR_MISSING_REFERENCE:
+        return "the stream was coded against a reference, which must be given";
+    case CBIC_ERR_WRONG_REFERENCE:
+        return "the stream was coded against another reference";
+    case CBIC_ERR_CANCELLED:
+        return "cancelled";
     }
     return "unknown status";
 }

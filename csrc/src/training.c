@@ -1,6 +1,5 @@
 #include "training.h"
 
-#include <fenv.h>
 #include <stdlib.h>
 
 #include "hash.h"
@@ -33,9 +32,7 @@ cbic_status cbic_train(const cbic_model *model, float *state, const float *minib
     if (!rows)
         return CBIC_ERR_MEMORY;
 
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+    fenv_t callers = use_default_arithmetic();
     for (; count; count--) {
         for (int row = 0; row < example_rows(&shape); row++, minibatches += CBIC_MINIBATCH)
             memcpy(rows + row * ROW, minibatches, CBIC_MINIBATCH * sizeof(float));

@@ -27,6 +27,8 @@ enum {
 
     /* Fields that taps cannot name. */
     FIELD_CONTEXT = CBIC_FIELD_COUNT,
+    FIELD_REFERENCE,
+    FIELD_REFERENCE_ERROR,
     FIELDS,
 
     COEFFICIENT_UNIT = 512,
@@ -86,6 +88,8 @@ typedef struct {
     float brightness_offset; /* turns a level into about its sample value */
 
     direction direction;
+    const int *cancel;
+    bool cancelled;
     coder coder;
     float *batch; /* [BATCH_ROWS][ROW] */
     uint32_t *image_table;
@@ -103,6 +107,8 @@ typedef struct {
 typedef struct {
     /* Moves a raster of levels to and from the level field. */
     void (*skew)(wavefront *front, int32_t *raster);
+    /* The same for the reference, whose errors it also makes up. */
+    void (*skew_reference)(wavefront *front, int32_t *raster);
     void (*unskew)(wavefront *front, int32_t *raster);
     void (*sample_equations)(wavefront *front, normal_equations *equations);
     void (*sweep)(wavefront *front);
@@ -147,6 +153,20 @@ static inline int training_rows(const cbic_model_shape *shape)
 {
     return example_rows(shape) + (shape->layers + 2) * CBIC_MAX_UNITS + TRANSPOSE_ROWS +
            GRADIENT_ROWS;
+}
+
+INLINE float *cell(const wavefront *front, int field, int diagonal, int row)
+{
+    field_place place = front->fields[field];
+    return front->cells + place.origin + ((diagonal + MARGIN) & place.mask) * front->stride +
+           row;
+}
+
+/* Remembered, since the caller may clear the flag again. */
+static inline bool is_cancelled(wavefront *front)
+{
+    return front->cancelled |=
+           front->cancel && __atomic_load_n(front->cancel, __ATOMIC_RELAXED);
 }
 
 static inline int diagonal_count(const wavefront *front)

@@ -34,6 +34,10 @@ static size_t shape_canvas(workspace *space, const tile *tile)
     wavefront *front = &space->front;
     space->rows = tile->size[ROWS];
     space->columns = tile->size[COLUMNS];
+    if (space->columns < MIN_CANVAS_WIDTH) {
+        space->columns *= space->rows;
+        space->rows = 1;
+    }
     space->folds = count_folds(space->rows, space->columns);
     front->width = CEIL_DIV(space->columns, space->folds);
     front->height = space->rows * space->folds;
@@ -44,7 +48,9 @@ static size_t shape_canvas(workspace *space, const tile *tile)
     size_t cells = 0;
     for (int field = 0; field < FIELDS; field++) {
         bool is_whole = field <= CBIC_FIELD_LEVEL_2 ? field < planes
-                                                    : field <= CBIC_FIELD_ERROR_1 && planes > 1;
+                        : field <= CBIC_FIELD_ERROR_1
+                            ? planes > 1
+                            : field >= FIELD_REFERENCE && space->job->header.has_reference;
         int diagonals =
             is_whole ? diagonal_count(front) + 2 * MARGIN : space->ring_sizes[field];
         front->fields[field] = (field_place){cells + 2 * GROUP, is_whole ? -1 : diagonals - 1};
@@ -73,7 +79,7 @@ typedef struct {
  * one may fold into a larger canvas. */
 static needs measure_needs(workspace *space)
 {
-    const layout *layout = &space->job->layout;
+    const layout *layout = &space->job->header.layout;
     const wavefront *front = &space->front;
     const uint64_t across = layout->tiles[COLUMNS], down = layout->tiles[ROWS];
     const uint64_t corners[] = {0, across - 1, (down - 1) * across, down * across - 1};
@@ -104,14 +110,18 @@ static void carve_all(workspace *space, const needs *needs, arena *arena)
     front->image_table = carve(arena, sizeof(uint32_t) << MAX_IMAGE_TABLE_BITS);
     space->plane.keys = carve(arena, plane_bytes);
     space->plane.levels = carve(arena, needs->area * sizeof(int32_t));
+    if (space->job->header.has_reference) {
+        space->reference.keys = carve(arena, plane_bytes);
+        space->reference.levels = carve(arena, needs->area * sizeof(int32_t));
+    }
     space->folded = carve(arena, needs->folded * sizeof(int32_t));
     space->map.runs = carve(arena, (MAX_RUNS + 1) * sizeof(level_run));
     space->map.scratch = carve(arena, LEVEL_SCRATCH_BYTES);
     if (encodes) {
         front->coder.steps = carve(arena, needs->steps * sizeof(uint32_t));
         space->equations = carve(arena, sizeof *space->equations);
-        /* A plane's map may be written before it proves larger than the keys. */
-        space->output = carve(arena, needs->planes * (plane_bytes + 1) +
+        /* A plane's map and low bits may be written before they prove larger than the keys. */
+        space->output = carve(arena, needs->planes * (plane_bytes + 1) + needs->area +
                                          MIN(needs->area, MAX_RUNS) * MAX_RUN_BYTES +
                                          MAX_PLANE_HEADER_BYTES);
     }
@@ -121,9 +131,11 @@ static void carve_all(workspace *space, const needs *needs, arena *arena)
  * system; fresh pages would cost a third of the coding time. */
 cbic_status cbic_workspace_open(workspace *space, const job *job)
 {
-    *space = (workspace){.job = job, .plane.type = job->layout.sample};
-    space->front.lag = cbic_library_base_model(job->library, job->effort)->lag;
+    *space = (workspace){.job = job, .plane.type = job->header.layout.sample};
+    space->front.lag = cbic_library_base_model(job->library, job->header.effort)->lag;
     space->front.direction = job->direction;
+    space->front.cancel = job->cancel;
+    space->reference.type = space->plane.type;
     measure_rings(space);
 
     needs needs = measure_needs(space);
@@ -146,8 +158,8 @@ void cbic_workspace_close(workspace *space)
 void cbic_workspace_start_tile(workspace *space, const tile *tile)
 {
     shape_canvas(space, tile);
-    space->plane.count = (size_t)space->rows * space->columns;
-    space->canvas = space->folds > 1 ? space->folded : space->plane.levels;
+    space->reference.count = space->plane.count = (size_t)space->rows * space->columns;
+
     space->earlier_planes = 0;
     space->planes = tile->size[PLANES];
     space->front.image_table_bits = MIN(bit_length(space->plane.count), MAX_IMAGE_TABLE_BITS);
@@ -169,16 +181,39 @@ void cbic_workspace_keep_plane(workspace *space)
     space->earlier_planes = MIN(space->earlier_planes + 1, CBIC_MAX_EARLIER_PLANES);
 }
 
+static void swap(field_place *fields, int first, int second)
+{
+    field_place kept = fields[first];
+    fields[first] = fields[second];
+    fields[second] = kept;
+}
+
+void cbic_workspace_insert_reference(workspace *space)
+{
+    swap(space->front.fields, CBIC_FIELD_LEVEL_2, CBIC_FIELD_LEVEL_1);
+    swap(space->front.fields, CBIC_FIELD_LEVEL_1, FIELD_REFERENCE);
+    swap(space->front.fields, CBIC_FIELD_ERROR_1, FIELD_REFERENCE_ERROR);
+    space->earlier_planes++;
+}
+
+void cbic_workspace_remove_reference(workspace *space)
+{
+    swap(space->front.fields, CBIC_FIELD_ERROR_1, FIELD_REFERENCE_ERROR);
+    swap(space->front.fields, CBIC_FIELD_LEVEL_1, FIELD_REFERENCE);
+    swap(space->front.fields, CBIC_FIELD_LEVEL_2, CBIC_FIELD_LEVEL_1);
+    space->earlier_planes--;
+}
+
 /* Past the end of a row, the last strip repeats the row's last level. */
-static void move_strips(workspace *space, bool to_canvas)
+static void move_strips(workspace *space, int32_t *levels, bool to_canvas)
 {
     int width = space->front.width;
     if (space->folds == 1)
         return;
     for (int fold = 0; fold < space->folds; fold++)
         for (int y = 0; y < space->rows; y++) {
-            int32_t *strip = space->canvas + (size_t)(fold * space->rows + y) * width;
-            int32_t *row = space->plane.levels + (size_t)y * space->columns;
+            int32_t *strip = space->folded + (size_t)(fold * space->rows + y) * width;
+            int32_t *row = levels + (size_t)y * space->columns;
             int first = fold * width, length = MIN(width, space->columns - first);
             if (to_canvas) {
                 memcpy(strip, row + first, length * sizeof *row);
@@ -190,12 +225,19 @@ static void move_strips(workspace *space, bool to_canvas)
         }
 }
 
-void cbic_workspace_fold(workspace *space)
+static int32_t *canvas_for(const workspace *space, int32_t *levels)
 {
-    move_strips(space, true);
+    return space->folds > 1 ? space->folded : levels;
+}
+
+int32_t *cbic_workspace_fold(workspace *space, int32_t *levels)
+{
+    move_strips(space, levels, true);
+    return canvas_for(space, levels);
 }
 
 void cbic_workspace_unfold(workspace *space)
 {
-    move_strips(space, false);
+    space->job->kernels->unskew(&space->front, canvas_for(space, space->plane.levels));
+    move_strips(space, space->plane.levels, false);
 }

@@ -5,23 +5,25 @@
 #include "levels.h"
 #include "library.h"
 #include "samples.h"
+#include "stream.h"
 #include "wavefront.h"
 
 /* What all the threads of one call share, read-only. */
 typedef struct {
-    layout layout;
-    view view;
+    segment_header header;
+    view view, reference;
     const cbic_library *library;
-    cbic_effort effort;
     const kernel_table *kernels;
     direction direction;
     const cbic_study *study;
+    int threads;
+    const int *cancel;
 } job;
 
 typedef struct {
     const job *job;
     void *memory;
-    plane_samples plane;
+    plane_samples plane, reference;
     level_map map;
     wavefront front;
     normal_equations *equations;
@@ -29,7 +31,7 @@ typedef struct {
 
     /* A thin tile is cut into `folds` strips, stacked to make the canvas. */
     int rows, columns, folds;
-    int32_t *canvas, *folded;
+    int32_t *folded;
     int ring_sizes[FIELDS];
     int planes;
     int earlier_planes; /* whose fields the next plane may use */
@@ -43,8 +45,15 @@ void cbic_workspace_start_tile(workspace *space, const tile *tile);
 /* Makes the plane just coded the earlier plane of the next. */
 void cbic_workspace_keep_plane(workspace *space);
 
-/* Between the plane's levels and the canvas. */
-void cbic_workspace_fold(workspace *space);
+/* Makes the reference the earlier plane, and the real one the plane before it;
+ * or undoes that. */
+void cbic_workspace_insert_reference(workspace *space);
+void cbic_workspace_remove_reference(workspace *space);
+
+/* Returns the canvas that holds `levels`. */
+int32_t *cbic_workspace_fold(workspace *space, int32_t *levels);
+
+/* Fills the plane's levels from the level field. */
 void cbic_workspace_unfold(workspace *space);
 
 #endif

@@ -5,6 +5,11 @@
 #include "../wavefront.h"
 #include "vector.h"
 
+#define WEST(field) ((cbic_tap){field, -1, 0})
+#define NORTH(field) ((cbic_tap){field, 0, -1})
+#define NORTH_EAST(field) ((cbic_tap){field, 1, -1})
+#define NORTH_WEST(field) ((cbic_tap){field, -1, -1})
+
 typedef struct {
     int number;
     int first_row, count;
@@ -15,13 +20,6 @@ INLINE diagonal diagonal_at(const wavefront *front, int number)
     int first = number < front->width ? 0 : (unsigned)(number - front->width) / front->lag + 1;
     int last = MIN(front->height - 1, (int)((unsigned)number / front->lag));
     return (diagonal){.number = number, .first_row = first, .count = last - first + 1};
-}
-
-INLINE float *cell(const wavefront *front, int field, int diagonal, int row)
-{
-    field_place place = front->fields[field];
-    return front->cells + place.origin + ((diagonal + MARGIN) & place.mask) * front->stride +
-           row;
 }
 
 /* The cells that `tap` names for each pixel of a diagonal. */

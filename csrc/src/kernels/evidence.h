@@ -101,10 +101,6 @@ INLINE vf gather_evidence(const wavefront *front, tap_cursor taps, const batch_s
     return prediction;
 }
 
-#define WEST(field) ((cbic_tap){field, -1, 0})
-#define NORTH(field) ((cbic_tap){field, 0, -1})
-#define NORTH_EAST(field) ((cbic_tap){field, 1, -1})
-
 #define SLOW_RATE 0.125f
 
 INLINE void average_slowly(const float *west, const float *north_east, vf value, float *out)

@@ -32,13 +32,14 @@ INLINE void put_terms(const wavefront *front, diagonal d, int at, tap_cursor tap
     vf west = load(tap_cells(front, d, WEST(CBIC_FIELD_LEVEL)) + at);
     vf north = load(tap_cells(front, d, NORTH(CBIC_FIELD_LEVEL)) + at);
     vf north_east = load(tap_cells(front, d, NORTH_EAST(CBIC_FIELD_LEVEL)) + at);
-    vf north_west = load(tap_cells(front, d, (cbic_tap){CBIC_FIELD_LEVEL, -1, -1}) + at);
+    vf north_west = load(tap_cells(front, d, NORTH_WEST(CBIC_FIELD_LEVEL)) + at);
     vf activity = magnitude(west - north_west) + magnitude(north - north_west) +
                   magnitude(north - north_east) + magnitude(level - west) +
                   magnitude(level - north);
     vi counts = first_lanes(d.count - at) & (activity > 0);
-    if (front->shape.contexts)
-        counts &= (level != west) & (level != north);
+    for (int k = 0; k < front->shape.tap_candidates; k++)
+        counts &= level != load(taps.cells +
+                                taps.offset[front->shape.first_tap[CBIC_GROUP_CANDIDATES] + k]);
 
     vf target = level - load(taps.cells + *taps.offset), reach = {0};
     float *row = rows;

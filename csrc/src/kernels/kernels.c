@@ -6,6 +6,7 @@
 
 const kernel_table KERNEL_TABLE = {
     .skew = skew,
+    .skew_reference = skew_reference,
     .unskew = unskew,
     .sample_equations = sample_equations,
     .sweep = sweep,

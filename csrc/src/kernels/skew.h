@@ -30,13 +30,13 @@ INLINE void move_run(direction direction, const wavefront *front, int32_t *raste
     *run = load(lanes);
 }
 
-INLINE void move_levels(direction direction, wavefront *front, int32_t *raster)
+INLINE void move_levels(direction direction, wavefront *front, int field, int32_t *raster)
 {
     const int lag = front->lag;
     for (int y = 0; y < front->height; y += LANES) {
         int end = front->width + lag * (MIN(y + LANES, front->height) - 1);
         for (int number = lag * y; number < end; number += LANES) {
-            float *cells = cell(front, CBIC_FIELD_LEVEL, number, y);
+            float *cells = cell(front, field, number, y);
             vf square[LANES];
             if (direction == DECODING) {
                 UNROLL (i, LANES)
@@ -55,19 +55,43 @@ INLINE void move_levels(direction direction, wavefront *front, int32_t *raster)
     }
 }
 
-static void skew(wavefront *front, int32_t *raster)
+static void skew_into(wavefront *front, int field, int32_t *raster)
 {
-    move_levels(ENCODING, front, raster);
-    fill_before(front, CBIC_FIELD_LEVEL, front->first_level);
+    move_levels(ENCODING, front, field, raster);
+    fill_before(front, field, raster[0]);
     for (int number = 0; number < diagonal_count(front); number++) {
         diagonal d = diagonal_at(front, number);
-        extend_ends(own_cells(front, d, CBIC_FIELD_LEVEL), d.count);
+        extend_ends(own_cells(front, d, field), d.count);
     }
+}
+
+static void skew(wavefront *front, int32_t *raster)
+{
+    skew_into(front, CBIC_FIELD_LEVEL, raster);
+}
+
+/* No fit was sent for the reference, so its errors are those of a fixed one. */
+static void skew_reference(wavefront *front, int32_t *raster)
+{
+    skew_into(front, FIELD_REFERENCE, raster);
+    fill_before(front, FIELD_REFERENCE_ERROR, 0);
+    for (int number = 0; number < diagonal_count(front); number++) {
+        diagonal d = diagonal_at(front, number);
+        const float *levels = own_cells(front, d, FIELD_REFERENCE);
+        const float *west = tap_cells(front, d, WEST(FIELD_REFERENCE));
+        const float *north = tap_cells(front, d, NORTH(FIELD_REFERENCE));
+        float *errors = own_cells(front, d, FIELD_REFERENCE_ERROR);
+        for (int at = 0; at < d.count; at += LANES)
+            store(errors + at, load(levels + at) - 0.5f * (load(west + at) + load(north + at)));
+        extend_ends(errors, d.count);
+    }
+    fill_after(front, FIELD_REFERENCE);
+    fill_after(front, FIELD_REFERENCE_ERROR);
 }
 
 static void unskew(wavefront *front, int32_t *raster)
 {
-    move_levels(DECODING, front, raster);
+    move_levels(DECODING, front, CBIC_FIELD_LEVEL, raster);
 }
 
 #endif

@@ -113,6 +113,8 @@ INLINE void sweep_in(direction direction, wavefront *front)
     start_plane(front);
 
     for (int number = 0; number < diagonal_count(front); number++) {
+        if (is_cancelled(front))
+            return;
         diagonal d = diagonal_at(front, number);
         locate_taps(front, &taps, d, offsets);
         if (front->shape.contexts)

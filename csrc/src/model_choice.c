@@ -1,0 +1,76 @@
+#include "model_choice.h"
+
+#include <stdlib.h>
+
+#include "predictor.h"
+
+enum { TRAIT_SAMPLES = 512 };
+
+/* Search is likely to be smaller or faster when a plane is mostly flat, or
+ * equals a neighbour far more often than it misses one by a level. */
+plane_traits cbic_find_traits(const workspace *space, const int32_t *canvas)
+{
+    const wavefront *front = &space->front;
+    int samples = front->height < 2 ? 0 : MIN(TRAIT_SAMPLES, space->plane.count / 16);
+    int flat = 0, equal = 0, near = 0, unchanged = 0;
+    for (int i = 0; i < samples; i++) {
+        uint32_t draw = scramble(i + 1);
+        int x = 1 + draw % (front->width - 1), y = 1 + scramble(draw) % (front->height - 1);
+        const int32_t *at = canvas + (size_t)y * front->width + x;
+        int west = abs(at[0] - at[-1]), north = abs(at[0] - at[-front->width]);
+        if (!west && !north && at[0] == at[-front->width - 1]) {
+            flat++;
+            continue;
+        }
+        equal += !west + !north;
+        near += (west == 1) + (north == 1);
+        unchanged += space->earlier_planes &&
+                     *cell(front, CBIC_FIELD_LEVEL_1, x + front->lag * y, y) == at[0];
+    }
+    int busy = samples - flat;
+    bool fits_entries = level_count(&space->map) <= 1 << 16;
+    return (plane_traits){.is_repetitive =
+                              fits_entries && (flat > busy || 8 * (equal - near) > busy),
+                          .is_unchanged = 2 * unchanged > busy};
+}
+
+static bool suits(const cbic_model *model, plane_traits traits)
+{
+    return model->use == CBIC_USE_ALWAYS ||
+           (model->use == CBIC_USE_IF_REPETITIVE &&
+            (traits.is_repetitive || traits.is_unchanged)) ||
+           (model->use == CBIC_USE_IF_UNCHANGED && traits.is_unchanged);
+}
+
+const cbic_model *cbic_find_model(const workspace *space, plane_traits traits)
+{
+    const cbic_library *library = space->job->library;
+    const cbic_model *best = NULL;
+    for (uint32_t i = 0; i < library->header->model_count; i++) {
+        const cbic_model *model = &library->models[i];
+        if (model->effort == space->job->header.effort &&
+            model->earlier_planes <= space->earlier_planes && suits(model, traits) &&
+            (!best || model->earlier_planes > best->earlier_planes))
+            best = model;
+    }
+    return best;
+}
+
+bool cbic_earlier_plane_helps(const workspace *space)
+{
+    const wavefront *front = &space->front;
+    const cbic_tap *anchor = front->model->taps;
+    int first = 0;
+    for (int group = 0; group < groups_of(&front->shape, CBIC_GROUP_LINEAR); group++) {
+        int terms = front->model->groups[group].taps - 1;
+        if (anchor->field == CBIC_FIELD_LEVEL_1) {
+            /* Any terms fit a few samples a little by chance. */
+            double by_chance = 12.0 * terms / space->plane.count;
+            return cbic_share_left(space->equations, front->shape.terms, first, first + terms) <
+                   0.96 - by_chance;
+        }
+        first += terms;
+        anchor += terms + 1;
+    }
+    return false;
+}

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+import xxhash
+from frames import assert_identical, camera_frames, text_pages
+
+import cbic
+
+
+def subjects():
+    frame = camera_frames(1, shape=(60, 80))[0]
+    page = text_pages(1, shape=(60, 80))[0]
+    return [frame, np.stack([page, page, page // 2], -1), np.sqrt(frame, dtype="f4")]
+
+
+@pytest.mark.parametrize("effort", cbic.EFFORTS)
+@pytest.mark.parametrize("array", subjects(), ids=["camera", "text", "float"])
+def test_a_flipped_bit_never_gives_wrong_pixels(array, effort, random):
+    data = cbic.encode(array, effort=effort)
+    refused = 0
+    places = [*range(120), *random.integers(len(data), size=80)]
+    for place in places:
+        damaged = bytearray(data)
+        damaged[place] ^= 1 << random.integers(8)
+        try:
+            restored = cbic.decode(damaged)
+        except (cbic.StreamError, cbic.VersionError):
+            refused += 1
+        else:
+            assert_identical(restored, array)
+    assert refused > 0.9 * len(places)
+
+
+def test_every_cut_is_named():
+    data = cbic.encode(subjects()[1])
+    for size in range(1, len(data)):
+        with pytest.raises(cbic.DamagedStreamError, match="cut short"):
+            cbic.info(data[:size])
+
+
+@pytest.mark.parametrize("data", [b"", b"\x89PNG\r\n\x1a\n", bytes(100)])
+def test_other_data_is_not_a_stream(data):
+    with pytest.raises(cbic.NotAStreamError):
+        cbic.decode(data)
+
+
+def test_bytes_after_the_end_are_refused():
+    with pytest.raises(cbic.DamagedStreamError):
+        cbic.decode(cbic.encode([1, 2]) + b"\0")
+
+
+def test_tiles_of_another_stream_are_refused(random):
+    first, second = (
+        cbic.encode(random.integers(256, size=(512, 1024), dtype="u1")) for _ in "ab"
+    )
+    assert len(first) == len(second)
+    for cut in range(len(first) // 2 - 30, len(first) // 2 + 30):
+        with pytest.raises(cbic.DamagedStreamError):
+            cbic.decode(first[:cut] + second[cut:])
+
+
+def sealed(header):
+    return header + xxhash.xxh64_intdigest(header).to_bytes(8, "little")[:4]
+
+
+def test_a_header_alone_cannot_ask_for_memory():
+    start = cbic.encode(np.zeros((1, 1), "u1"))[:17]
+    rows, columns = b"\x81\x80\x80\x04", b"\x82\x80\x80\x04"  # 2**21 each
+    header = sealed(start + b"\2" + rows + columns + b"\1\x80\4\x80\4")
+    with pytest.raises(cbic.DamagedStreamError, match="cut short"):
+        cbic.decode(header)
+
+
+@pytest.mark.parametrize("place", [4, 5, 6, 7], ids=["version", "flags", "type", "effort"])
+def test_features_of_later_releases_are_refused(place):
+    data = cbic.encode(np.uint8(1))
+    header = bytearray(data[:21])
+    assert sealed(header) == data[:25]
+    header[place] |= 0x40
+    with pytest.raises(cbic.VersionError):
+        cbic.decode(sealed(header) + data[25:])
+
+
+@pytest.mark.parametrize("harm", ["flip", "zero", "cut", "drop"])
+def test_salvage_keeps_every_sound_tile(harm):
+    array = camera_frames(1, shape=(1024, 1536))[0].astype("i2")
+    data = bytearray(cbic.encode(array))
+    third = len(data) // 3
+    if harm == "flip":
+        data[third + 30_000] ^= 4
+    elif harm == "zero":
+        data[third - 30_000 : third + 30_000] = bytes(60_000)
+    else:
+        del data[third + 30_000 : None if harm == "cut" else third + 31_000]
+
+    restored, lost = cbic.salvage(data)
+    assert len(lost) == {"flip": 1, "zero": 2, "cut": 4, "drop": 1}[harm]
+    for box in lost:
+        array[box] = 0
+    assert_identical(restored, array)
