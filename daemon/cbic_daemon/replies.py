@@ -1,0 +1,42 @@
+"""Carries out a job, and turns any outcome into a reply."""
+
+import logging
+from dataclasses import dataclass
+
+import cbic
+from cbic_daemon.jobs import Job
+from cbic_protocol import Code, Error, messages
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reply:
+    frames: list[messages.Bytes]
+    error: Error | None = None
+
+
+def refuse(job: Job, error: Error) -> Reply:
+    # A file's name may hold bytes that msgpack's strings cannot.
+    text = str(error).encode(errors="replace").decode()
+    header = {"id": job.id, "error": {"code": int(error.code), "message": text}}
+    # A new exception, since the traceback of the old one holds the request's pixels.
+    return Reply([messages.pack_header(header)], Error(error.code, text))
+
+
+def explain(failure: BaseException) -> Error:
+    if isinstance(failure, Error | cbic.Error):
+        return Error(failure.code, str(failure))
+    if isinstance(failure, MemoryError):
+        return Error(Code.MEMORY, "the daemon is out of memory")
+    log.error("a request failed unexpectedly", exc_info=failure)
+    return Error(Code.INTERNAL, f"the daemon failed: {type(failure).__name__}: {failure}")
+
+
+def carry_out(job: Job, max_message: int) -> Reply:
+    assert job.operation
+    try:
+        header, payload = messages.pack_values(job.operation.run(job), max_message)
+        return Reply([messages.pack_header(header | {"id": job.id}), *payload])
+    except BaseException as failure:  # even SystemExit must not cost a worker
+        return refuse(job, job.verdict or explain(failure))

@@ -1,0 +1,35 @@
+"""What an operator chooses."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from cbic_protocol.messages import MAX_PAYLOAD_BYTES
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is an option of `cbic serve`, whose help describes it."""
+
+    bind: str | None = None
+    libraries: Path | None = None
+    store: Path = field(default_factory=lambda: user_data_path("cbic") / "daemon")
+    workers: int = field(default_factory=_usable_cores)
+    socket_mode: int = 0o600
+    key: Path | None = None
+    allow: Path | None = None
+    max_message: int = MAX_PAYLOAD_BYTES
+    max_queue: int = 2 * MAX_PAYLOAD_BYTES
+    max_unread: int = 64 << 20
+    max_seconds: float = 3600
+    max_channels: int = 64
+    idle_seconds: float = 300
+    grace_seconds: float = 10
