@@ -1,15 +1,20 @@
 """Parses the command line and turns failures into messages."""
 
 import argparse
+import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cbic_tools.errors import UsageError
+from cbic_tools.errors import UsageError, explain
 
 # Only the chosen command's module is imported, which keeps start-up short.
 COMMANDS = {
+    "encode": "compress a file",
+    "decode": "restore a file, or convert its pixels",
+    "info": "describe a compressed file, a stream or a library",
     "build": "build a library from a sensor's frames",
     "replay": "measure size and speed on images, beside PNG, JPEG-LS and JPEG XL",
     "explain": "draw where an image's bits go",
@@ -35,22 +40,22 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
-
-
 def main(words: Sequence[str] | None = None) -> int:
     arguments = _parse(sys.argv[1:] if words is None else words)
     import cbic
 
+    # A file's name need not be text.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # An exception, unlike the default action, lets partial output be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         return int(arguments.run(arguments) or 0)
+    except BrokenPipeError:  # whoever read the output has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except (UsageError, cbic.Error, OSError, MemoryError) as error:
-        print(f"cbic {arguments.command}: {_explain(error)}", file=sys.stderr)
+        print(f"cbic {arguments.command}: {explain(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

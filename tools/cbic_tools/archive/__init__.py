@@ -1,0 +1,1 @@
+"""Archives of whole trees. docs/archive-format.md is the specification."""

@@ -1,0 +1,14 @@
+"""Text for the user's terminal."""
+
+import sys
+
+
+def printable(text: str) -> str:
+    """A file's name may hold line breaks, escape sequences and bytes that are no text."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def warn(text: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(printable(text), file=sys.stderr)
