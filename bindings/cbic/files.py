@@ -36,6 +36,15 @@ def _rename_unless_taken(draft: Path, path: Path) -> None:
         draft.rename(path)
 
 
+def sync_folder(path: Path) -> None:
+    """Put the names of a folder's new files on the disk."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 @contextmanager
 def new_file(path: Path, *, overwrite: bool = False, mode: int = 0o666) -> Iterator[BinaryIO]:
     """A file that appears at `path` only once it is complete and on the disk.
@@ -58,8 +67,4 @@ def new_file(path: Path, *, overwrite: bool = False, mode: int = 0o666) -> Itera
             _rename_unless_taken(draft, path)
     finally:
         draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync_folder(path.parent)

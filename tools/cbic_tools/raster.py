@@ -56,11 +56,11 @@ class Raster:
             return samples * self.dtype.itemsize
         return samples // self._row * -(-self._row * self.bits // 8)
 
-    def blocks(self) -> Iterator[tuple[Shape, "Raster"]]:
+    def blocks(self, most_bytes: int = BLOCK_BYTES) -> Iterator[tuple[Shape, "Raster"]]:
         """Parts of bounded size, each with the index of its first sample."""
         grid, tile = self._grid, self._tile
         # Packing spends a byte on each bit.
-        most = max(1, BLOCK_BYTES // (prod(tile) * max(self.dtype.itemsize, self.bits)))
+        most = max(1, most_bytes // (prod(tile) * max(self.dtype.itemsize, self.bits)))
         if prod(grid) <= most:
             yield (0,) * len(grid), self
             return

@@ -1,6 +1,7 @@
 """Text for the user's terminal."""
 
 import sys
+from typing import Any
 
 
 def printable(text: str) -> str:
@@ -12,3 +13,10 @@ def warn(text: str) -> None:
     from tqdm import tqdm
 
     tqdm.write(printable(text), file=sys.stderr)
+
+
+def progress_bar(total_bytes: int | None = None) -> Any:
+    """Drawn only on a terminal."""
+    from tqdm import tqdm
+
+    return tqdm(total=total_bytes, unit="B", unit_scale=True, leave=False, disable=None)

@@ -1,0 +1,117 @@
+"""One line of a manifest."""
+
+import json
+import os
+import stat
+import zlib
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, unquote_to_bytes
+
+import cbic
+from cbic_tools.errors import UsageError
+
+VERSION = 1
+ROOT = "."
+
+_TYPES = ("archive", "library", "folder", "link", "file")
+_NAMES = ("path", "target", "stored")
+_PLAIN = "".join(chr(code) for code in range(32, 127) if chr(code) not in '%"\\')
+_BODY = len(b'{"crc32":"01234567",')
+
+
+@dataclass(frozen=True)
+class Entry:
+    type: str
+    path: str = ""
+    number: int = 0
+    archived: int = 0
+    version: int = 0
+    mode: int = 0
+    uid: int = 0
+    gid: int = 0
+    size: int = 0
+    mtime_ns: int = 0
+    ctime_ns: int = 0
+    target: str = ""
+    sha256: str = ""
+    format: str = ""
+    kept: str = ""
+    library: str = ""
+    stored: str = ""
+    stored_size: int = 0
+    stored_sha256: str = ""
+    considered: int = 0
+
+    @property
+    def signature(self) -> tuple[int, int, int]:
+        return self.size, self.mtime_ns, self.ctime_ns
+
+    def to_line(self) -> bytes:
+        fields = {name: value for name, value in vars(self).items() if value}
+        for name in fields.keys() & _NAMES:
+            fields[name] = quote(os.fsencode(fields[name]), _PLAIN)
+        body = json.dumps(fields, separators=(",", ":")).encode()[1:] + b"\n"
+        return _prefix(body) + body
+
+    @staticmethod
+    def from_line(line: bytes) -> "Entry":
+        """Of a sound line. Raises cbic.VersionError or UsageError."""
+        try:
+            fields = json.loads(b"{" + line[_BODY:])
+            _refuse_unknown(fields)
+            if any(type(value) is not _KINDS[name] for name, value in fields.items()):
+                raise TypeError("a field has the wrong type")
+            for name in fields.keys() & _NAMES:
+                fields[name] = os.fsdecode(unquote_to_bytes(fields[name]))
+            return Entry(**fields)
+        except (ValueError, TypeError) as error:
+            raise UsageError(f"a line of the manifest makes no sense: {error}") from None
+
+
+_KINDS = Entry.__annotations__
+
+
+def _prefix(body: bytes) -> bytes:
+    return b'{"crc32":"%08x",' % zlib.crc32(body)
+
+
+def is_sound(line: bytes) -> bool:
+    return line[:_BODY] == _prefix(line[_BODY:]) and line.endswith(b"\n")
+
+
+def _refuse_unknown(fields: dict[str, Any]) -> None:
+    if fields.get("version", VERSION) != VERSION:
+        what = f"format version {fields['version']}"
+    elif fields.get("type") not in _TYPES:
+        what = f"an entry of type {fields.get('type')!r}"
+    elif unknown := fields.keys() - _KINDS.keys():
+        what = f"the field {min(unknown)!r}"
+    else:
+        return
+    raise cbic.VersionError(f"the archive has {what}, which needs a later release of cbic")
+
+
+def stays_inside(path: str) -> bool:
+    """Whether a path from a manifest is relative and never climbs."""
+    return path == ROOT or ("\0" not in path and not {"", ".", ".."} & {*path.split("/")})
+
+
+def metadata_of(facts: os.stat_result) -> dict[str, Any]:
+    fields = {
+        "mode": stat.S_IMODE(facts.st_mode),
+        "uid": facts.st_uid,
+        "gid": facts.st_gid,
+        "mtime_ns": facts.st_mtime_ns,
+    }
+    if stat.S_ISREG(facts.st_mode):
+        fields |= {"size": facts.st_size, "ctime_ns": facts.st_ctime_ns}
+    return fields
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What went wrong with one path."""
+
+    path: str
+    cause: str

@@ -1,0 +1,208 @@
+"""Brings an archive up to date with its source."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import cbic
+from cbic_tools.archive import layout, twins
+from cbic_tools.archive.choice import library_for
+from cbic_tools.archive.drift import Drift
+from cbic_tools.archive.entry import Entry, Failure
+from cbic_tools.archive.manifest import Manifest
+from cbic_tools.archive.source import Backlog, walk
+from cbic_tools.archive.storing import Settings, Stored, Task, store_batch
+from cbic_tools.archive.watching import Watch
+from cbic_tools.archive.workers import Workers
+from cbic_tools.terminal import progress_bar, warn
+
+_RECONSIDER_AFTER_GROWTH = 4
+_PROBES_PER_ROUND, _MOST_FILES_PER_PROBE = 24, 32
+_RECENT_FILES = 256
+_ENTRIES_AT_ONCE = 1024
+
+
+@dataclass
+class Tally:
+    kept: Counter[str] = field(default_factory=Counter)
+    unchanged: int = 0
+    new_versions: int = 0
+    links: int = 0
+    source_bytes: int = 0
+    stored_bytes: int = 0
+    failed: dict[str, object] = field(default_factory=dict)
+    """Each path's state when it failed, so that a watch retries only after a change."""
+
+
+@dataclass
+class Ingest:
+    """`source` and `archive` are absolute. With no `library`, one is chosen."""
+
+    source: Path
+    archive: Path
+    manifest: Manifest
+    workers: Workers
+    library: cbic.Library | None = None
+    effort: str = "fast"
+    identical: bool = False
+    threads: int = 1
+    watch: Watch | None = None
+
+    def __post_init__(self) -> None:
+        self.tally = Tally()
+        self.drift: Drift | None = None
+        self._recent: deque[Entry] = deque(maxlen=_RECENT_FILES)
+        self._is_final = self.library is not None
+        self._considered = 0
+        if self.library:
+            # Raises now, not once for every file, if it lacks the effort.
+            cbic.encode([0], self.library, self.effort)
+        elif self.manifest.libraries:
+            last = self.manifest.libraries[-1]
+            library = twins.sound_copy(self.archive, last)
+            if self.effort in library.efforts:
+                self.library, self._considered = library, last.considered
+                self._is_final = library.id != cbic.Library.builtin().id
+        self._use(self.library or cbic.Library.builtin())
+
+    def _use(self, library: cbic.Library) -> None:
+        twins.adopt(self.archive, self.manifest, library, self._considered)
+        self.library = cbic.Library(twins.copies(self.archive, library.id)[0])
+        self.drift = None if library.id == cbic.Library.builtin().id else Drift(library)
+
+    def _consider_library(self, backlog: Backlog) -> None:
+        # A watched sensor is expected to write as much again as it has so far.
+        to_come = backlog.size + self.tally.source_bytes
+        if self._is_final or to_come <= _RECONSIDER_AFTER_GROWTH * self._considered:
+            return
+        library = library_for(
+            self.source,
+            chain(self._recent, backlog),
+            count=len(self._recent) + backlog.count,
+            size=sum(entry.size for entry in self._recent) + backlog.size,
+            to_come=to_come,
+            scratch=self.archive / layout.DRAFTS,
+            effort=self.effort,
+            identical=self.identical,
+        )
+        self._considered, self._is_final = to_come, library.path is not None
+        self._use(library)
+
+    def _fail(self, failure: Failure, state: object) -> None:
+        if self.tally.failed.get(failure.path) != state:
+            warn(f"{self.source / failure.path}: not archived: {failure.cause}")
+        self.tally.failed[failure.path] = state
+
+    def _usable_version(self, path: str) -> Entry | None:
+        earlier = self.manifest.latest(path)
+        if (
+            earlier
+            and earlier.stored
+            and not (self.identical and earlier.kept == "recompressed")
+        ):
+            with suppress(OSError):
+                if (self.archive / earlier.stored).stat().st_size == earlier.stored_size:
+                    return earlier
+        return None
+
+    def _is_due(self, file: Entry) -> bool:
+        earlier = self._usable_version(file.path)
+        if earlier and (earlier.signature, earlier.mode) == (file.signature, file.mode):
+            self.tally.unchanged += self._is_first_round
+            return False
+        if self.tally.failed.get(file.path) == file.signature:
+            return False
+        return not self.watch or self.watch.is_ready(file)
+
+    def _due_files(self) -> Iterator[Entry]:
+        """Folders and links need no work, so they are recorded on the way."""
+        others = []
+        for found in walk(self.source):
+            if isinstance(found, Failure):
+                self._fail(found, found.cause)
+            elif found.type == "file":
+                if self._is_due(found):
+                    yield found
+            else:
+                earlier = self.manifest.latest(found.path)
+                if not earlier or replace(earlier, number=0, archived=0) != found:
+                    others.append(found)
+                    self.tally.links += found.type == "link"
+            if len(others) >= _ENTRIES_AT_ONCE:
+                self.manifest.append(others)
+                others = []
+        self.manifest.append(others)
+
+    def _tasks(self, backlog: Backlog) -> Iterator[Task]:
+        every = min(max(backlog.count // _PROBES_PER_ROUND, 1), _MOST_FILES_PER_PROBE)
+        for number, file in enumerate(backlog):
+            probe = bool(self.drift) and number % every == 0
+            is_young = bool(self.watch and self.watch.may_be_unfinished(file))
+            yield Task(file, self._usable_version(file.path), probe, is_young)
+
+    def _count(self, task: Task, result: Stored | Failure) -> None:
+        tally = self.tally
+        if isinstance(result, Failure):
+            # A watched file that has gone was a writer's temporary one.
+            if not self.watch or (self.source / task.path).exists():
+                self._fail(result, task.seen.signature)
+            return
+        if not result.entry:
+            assert self.watch
+            self.watch.put_off(task.seen)
+            return
+        tally.failed.pop(task.path, None)
+        if not result.is_new:
+            tally.unchanged += 1
+            return
+        tally.kept[result.entry.kept] += 1
+        tally.new_versions += bool(task.earlier)
+        tally.source_bytes += result.entry.size
+        tally.stored_bytes += result.entry.stored_size
+        self._recent.append(result.entry)
+        if result.warning:
+            warn(f"{self.source / task.path}: {result.warning}")
+        if self.drift and result.probe and self.drift.sets_in(result.probe, task.path):
+            warn(self.drift.report)
+
+    def _round(self) -> None:
+        with TemporaryFile(dir=self.archive / layout.DRAFTS) as spool:
+            backlog = Backlog(self._due_files(), spool)
+            if not backlog.count:
+                return
+            self._consider_library(backlog)
+            assert self.library and self.library.path
+            settings = Settings(
+                self.source,
+                self.archive,
+                self.library.path,
+                self.effort,
+                self.identical,
+                self.threads,
+            )
+            with progress_bar(backlog.size) as bar:
+                for done in self.workers.run(
+                    partial(store_batch, settings), self._tasks(backlog)
+                ):
+                    self.manifest.append(
+                        r.entry for _, r in done if isinstance(r, Stored) and r.entry
+                    )
+                    for task, result in done:
+                        self._count(task, result)
+                    bar.update(sum(task.size for task, _ in done))
+
+    def run(self) -> None:
+        """With a watch, it ends only by an exception."""
+        self._is_first_round = True
+        self._round()
+        self._is_first_round = False
+        while self.watch:
+            time.sleep(min(max(self.watch.settle / 2, 0.1), 5))
+            self.watch.next_round()
+            self._round()

@@ -1,0 +1,151 @@
+"""The job that archives a batch of files. It runs in a worker."""
+
+import os
+import secrets
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+import cbic
+from cbic.files import sync_folder
+from cbic_tools import extents
+from cbic_tools.archive import layout
+from cbic_tools.archive.drift import Probe, ProbingCoder
+from cbic_tools.archive.entry import Entry, Failure, metadata_of
+from cbic_tools.archive.workers import attempt
+from cbic_tools.coder import LocalCoder
+from cbic_tools.errors import UsageError
+from cbic_tools.extents import File
+from cbic_tools.packing import Source, looks_broken, open_source, pack, signature
+from cbic_tools.raster import BLOCK_BYTES
+from cbic_tools.unpacking import sha256
+
+_LONGEST_STEM = 200
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: Path
+    archive: Path
+    library: Path
+    effort: str
+    identical: bool
+    threads: int
+    """For a large file, which may be all that is left to do."""
+
+
+@dataclass(frozen=True)
+class Task:
+    seen: Entry
+    earlier: Entry | None
+    """The archived version, if it would do for the same content."""
+    probe: bool
+    may_be_unfinished: bool
+
+    @property
+    def path(self) -> str:
+        return self.seen.path
+
+    @property
+    def size(self) -> int:
+        return self.seen.size
+
+
+@dataclass(frozen=True)
+class Stored:
+    entry: Entry | None
+    """None if the file is not finished yet."""
+    is_new: bool = False
+    warning: str = ""
+    probe: Probe | None = None
+
+
+@cache
+def _library(path: Path) -> cbic.Library:
+    """Mapped and checked once in each process. Its name is its id, so it cannot go stale."""
+    library = cbic.Library(path)
+    library.verify()
+    return library
+
+
+def _stored_name(path: str, digest: str) -> str:
+    """Named by its content, so that storing a file never replaces another version."""
+    folder, slash, name = path.rpartition("/")
+    while len(os.fsencode(name)) > _LONGEST_STEM:
+        name = name[:-1]
+    return f"{layout.FILES}/{folder}{slash}{name}.{digest[:16]}.cbic"
+
+
+def _pack(settings: Settings, task: Task, source: Source, draft: File) -> Stored:
+    library = _library(settings.library)
+    threads = settings.threads if task.size > BLOCK_BYTES else 1
+    coder = (ProbingCoder if task.probe else LocalCoder)(library, settings.effort, threads)
+    scratch = settings.archive / layout.DRAFTS
+    summary = pack(source, draft, coder, scratch, identical=settings.identical)
+    if task.may_be_unfinished and (looks_broken(summary) or not summary.size):
+        return Stored(None)
+    digest = sha256(draft).hex()
+    entry = Entry(
+        "file",
+        task.path,
+        sha256=source.sha256.hex(),
+        format=summary.format,
+        kept=summary.kept,
+        library="" if summary.kept == "bytes" else library.id,
+        stored=_stored_name(task.path, digest),
+        stored_size=extents.size_of(draft),
+        stored_sha256=digest,
+        **metadata_of(source.facts),
+    )
+    warning = f"{summary.reason}; kept as its bytes" if looks_broken(summary) else ""
+    return Stored(entry, True, warning, getattr(coder, "probe", None))
+
+
+def _store(settings: Settings, draft: Path, task: Task) -> Stored:
+    with open_source(settings.source / task.path) as source:
+        if task.may_be_unfinished and signature(source.facts) != task.seen.signature:
+            return Stored(None)
+        if task.earlier and task.earlier.sha256 == source.sha256.hex():
+            return Stored(replace(task.earlier, **metadata_of(source.facts)))
+        with open(draft, "x+b", opener=partial(os.open, mode=layout.FILE_MODE)) as file:
+            return _pack(settings, task, source, file)
+
+
+def _commit(archive: Path, draft: Path, stored: Stored, made: set[Path], task: Task) -> Stored:
+    assert stored.entry
+    with draft.open("rb") as file:
+        os.fsync(file.fileno())
+    final = archive / stored.entry.stored
+    if final.parent not in made:
+        for folder in reversed(Path(stored.entry.stored).parents[:-1]):
+            (archive / folder).mkdir(layout.FOLDER_MODE, exist_ok=True)
+            made.add(archive / folder)
+    draft.replace(final)
+    return stored
+
+
+def store_batch(settings: Settings, tasks: list[Task]) -> list[Stored | Failure]:
+    """When it returns, each stored file has been proved, and is on the disk under its name."""
+    drafts = settings.archive / layout.DRAFTS
+    if not (drafts.is_dir() and settings.source.is_dir()):
+        raise UsageError(
+            f"a worker on {os.uname().nodename} cannot see {settings.source} and "
+            f"{settings.archive}; every worker needs them at these paths"
+        )
+    results: list[Stored | Failure | Future[Stored | Failure]] = []
+    folders: set[Path] = set()
+    # A second thread waits for the disk while this one codes the next file.
+    with ThreadPoolExecutor(1) as disk:
+        for task in tasks:
+            draft = drafts / secrets.token_hex(12)
+            result = attempt(partial(_store, settings, draft), task)
+            if isinstance(result, Stored) and result.is_new:
+                commit = partial(_commit, settings.archive, draft, result, folders)
+                results.append(disk.submit(attempt, commit, task))
+            else:
+                draft.unlink(missing_ok=True)
+                results.append(result)
+    for folder in folders:
+        sync_folder(folder)
+    return [result.result() if isinstance(result, Future) else result for result in results]
