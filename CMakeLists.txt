@@ -9,6 +9,7 @@ option(CBIC_WERROR "Treat compiler warnings as errors" OFF)
 option(CBIC_TESTS "Build the C tests" OFF)
 
 add_subdirectory(csrc)
+add_subdirectory(csrc/hdf5)
 
 # scikit-build-core sets SKBUILD when it builds the Python package.
 if(SKBUILD)
