@@ -82,7 +82,7 @@ def in_memory(frames, count):
         assert np.array_equal(cbic.decode(cbic.encode(frame, threads=1), threads=1), frame)
 
 
-def speed(frames, work, count=1500):
+def speed(frames, work, count=2000):
     for suffix in WRITERS:
         save(frames, count, work / "source", suffix)
         direct = timed(in_memory, frames, count)

@@ -36,13 +36,13 @@ def _rename_unless_taken(draft: Path, path: Path) -> None:
         draft.rename(path)
 
 
-def sync_folder(path: Path) -> None:
-    """Put the names of a folder's new files on the disk."""
-    folder = os.open(path, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Put a file's content, or the names in a folder, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
 
 
 @contextmanager
@@ -67,4 +67,4 @@ def new_file(path: Path, *, overwrite: bool = False, mode: int = 0o666) -> Itera
             _rename_unless_taken(draft, path)
     finally:
         draft.unlink(missing_ok=True)
-    sync_folder(path.parent)
+    sync(path.parent)

@@ -128,7 +128,7 @@ class Reader:
     """None only with `salvage`."""
 
     def __init__(self, file: File, *, salvage: bool = False) -> None:
-        self._file, self._salvage, self._size = file, salvage, size_of(file)
+        self.file, self._salvage, self._size = file, salvage, size_of(file)
         file.seek(0)
         start = file.read(_START.size)
         if file.read(_CHECKSUM_BYTES) == _checksum(start) and start.startswith(MAGIC):
@@ -148,22 +148,22 @@ class Reader:
 
     def _record_at(self, position: int) -> tuple[bytes, Extent] | None:
         """A record's fields, and where its payload is."""
-        self._file.seek(position)
-        marker, lengths = self._file.read(len(_MARKER)), self._file.read(_LENGTHS.size)
+        self.file.seek(position)
+        marker, lengths = self.file.read(len(_MARKER)), self.file.read(_LENGTHS.size)
         if marker == _MARKER and len(lengths) == _LENGTHS.size:
             field_bytes, payload_bytes = _LENGTHS.unpack(lengths)
-            fields = self._file.read(min(field_bytes, _MOST_FIELD_BYTES))
-            if self._file.read(_CHECKSUM_BYTES) == _checksum(lengths + fields):
-                left = self._size - self._file.tell()
+            fields = self.file.read(min(field_bytes, _MOST_FIELD_BYTES))
+            if self.file.read(_CHECKSUM_BYTES) == _checksum(lengths + fields):
+                left = self._size - self.file.tell()
                 if payload_bytes > left and not self._salvage:
                     raise damaged("it is cut short")
-                return fields, (self._file.tell(), min(payload_bytes, left))
+                return fields, (self.file.tell(), min(payload_bytes, left))
         if self._salvage:
             return None
         raise damaged(f"the record at byte {position:,} is cut short or fails its checksum")
 
     def _next_marker(self, position: int) -> int:
-        with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             found = content.find(_MARKER, position + 1)
         return found if found >= 0 else self._size
 

@@ -1,6 +1,7 @@
 """Turns a cbic file back into the file that it was made from."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from math import prod
 from pathlib import Path
@@ -23,6 +24,8 @@ def scratch_file(folder: Path) -> File:
 
 
 def sha256(file: Any) -> bytes:
+    if isinstance(file, io.BytesIO):  # file_digest would copy it
+        return hashlib.sha256(file.getvalue()).digest()
     file.seek(0)
     return hashlib.file_digest(file, "sha256").digest()
 
@@ -59,11 +62,10 @@ def decode_part(part: Part, payload: bytes, coder: Coder) -> bytes | memoryview:
     raise damaged("a part that holds no pixels fails its checksum")
 
 
-def _decoded_parts(packed: File, coder: Coder) -> Iterator[tuple[list[Extent], Any]]:
-    reader = Reader(packed)
+def _decoded_parts(reader: Reader, coder: Coder) -> Iterator[tuple[list[Extent], Any]]:
     covered: list[Extent] = []
     for part, place in reader.parts():
-        yield part.extents, decode_part(part, extents.read(packed, [place]), coder)
+        yield part.extents, decode_part(part, extents.read(reader.file, [place]), coder)
         covered += part.extents
     assert reader.summary
     if extents.gaps(covered, reader.summary.size):
@@ -71,7 +73,7 @@ def _decoded_parts(packed: File, coder: Coder) -> Iterator[tuple[list[Extent], A
 
 
 def _assemble(packed: File, summary: Summary, output: File, coder: Coder) -> None:
-    for places, data in _decoded_parts(packed, coder):
+    for places, data in _decoded_parts(Reader(packed), coder):
         extents.write(output, places, data)
     if sha256(output) != summary.sha256:
         raise damaged("what it decodes to fails its SHA-256")
@@ -101,7 +103,9 @@ def prove(packed: File, source: File, coder: Coder, scratch: Path) -> None:
         UsageError: They differ.
         cbic.Error: It cannot be decoded.
     """
-    summary = read_summary(packed)
+    reader = Reader(packed)
+    summary = reader.summary
+    assert summary
     if summary.kept == "recompressed":
         with scratch_file(scratch) as restored:
             unpack(packed, restored, coder, scratch, quick=True)
@@ -109,8 +113,9 @@ def prove(packed: File, source: File, coder: Coder, scratch: Path) -> None:
                 same = formats.module(summary.format).same_content(source, restored)
     else:
         same = extents.size_of(source) == summary.size and all(
-            extents.read(source, places) == bytes(data)
-            for places, data in _decoded_parts(packed, coder)
+            # Of the same length; unlike ==, this is quick with a memoryview.
+            extents.read(source, places).startswith(data)
+            for places, data in _decoded_parts(reader, coder)
         )
     if not same:
         raise UsageError("a trial restore differs from the original")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cbic.files import sync_folder
+from cbic.files import sync
 from cbic_tools.archive import layout
 from cbic_tools.archive.manifest import Manifest
 from cbic_tools.errors import UsageError
@@ -53,7 +53,7 @@ def open_for_ingest(archive: Path) -> Iterator[Manifest]:
         (archive / layout.TWINS).mkdir(layout.FOLDER_MODE, exist_ok=True)
         if not layout.is_archive(archive):
             Manifest.create(archive)
-            sync_folder(archive.resolve().parent)
+            sync(archive.resolve().parent)
         with Manifest(archive) as manifest:
             if manifest.has_lost_entries:
                 warn(f"{archive}: some entries are damaged in both manifests, and are dropped")
@@ -61,7 +61,7 @@ def open_for_ingest(archive: Path) -> Iterator[Manifest]:
             shutil.rmtree(archive / layout.DRAFTS, ignore_errors=True)
             for name in (layout.FILES, layout.LIBRARIES, layout.DRAFTS):
                 (archive / name).mkdir(layout.FOLDER_MODE, exist_ok=True)
-            sync_folder(archive)
+            sync(archive)
             try:
                 yield manifest
             finally:

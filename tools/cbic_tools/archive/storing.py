@@ -2,13 +2,12 @@
 
 import os
 import secrets
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 import cbic
-from cbic.files import sync_folder
+from cbic.files import sync
 from cbic_tools import extents
 from cbic_tools.archive import layout
 from cbic_tools.archive.drift import Probe, ProbingCoder
@@ -109,19 +108,22 @@ def _store(settings: Settings, draft: Path, task: Task) -> Stored:
         if task.earlier and task.earlier.sha256 == source.sha256.hex():
             return Stored(replace(task.earlier, **metadata_of(source.facts)))
         with open(draft, "x+b", opener=partial(os.open, mode=layout.FILE_MODE)) as file:
-            return _pack(settings, task, source, file)
+            stored = _pack(settings, task, source, file)
+            if hasattr(os, "posix_fadvise"):  # the disk starts on it while the next is coded
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            return stored
 
 
-def _commit(archive: Path, draft: Path, stored: Stored, made: set[Path], task: Task) -> Stored:
+def _commit(archive: Path, draft: Path, stored: Stored, folders: set[str], _: Task) -> Stored:
+    """Adds the folders that now hold a new name to `folders`."""
     assert stored.entry
-    with draft.open("rb") as file:
-        os.fsync(file.fileno())
-    final = archive / stored.entry.stored
-    if final.parent not in made:
-        for folder in reversed(Path(stored.entry.stored).parents[:-1]):
+    name = stored.entry.stored
+    if name.rpartition("/")[0] not in folders:
+        for folder in reversed(Path(name).parents[:-1]):
             (archive / folder).mkdir(layout.FOLDER_MODE, exist_ok=True)
-            made.add(archive / folder)
-    draft.replace(final)
+            folders.add(str(folder))
+    sync(draft)
+    draft.replace(f"{archive}/{name}")
     return stored
 
 
@@ -133,19 +135,22 @@ def store_batch(settings: Settings, tasks: list[Task]) -> list[Stored | Failure]
             f"a worker on {os.uname().nodename} cannot see {settings.source} and "
             f"{settings.archive}; every worker needs them at these paths"
         )
-    results: list[Stored | Failure | Future[Stored | Failure]] = []
-    folders: set[Path] = set()
-    # A second thread waits for the disk while this one codes the next file.
-    with ThreadPoolExecutor(1) as disk:
-        for task in tasks:
-            draft = drafts / secrets.token_hex(12)
-            result = attempt(partial(_store, settings, draft), task)
-            if isinstance(result, Stored) and result.is_new:
-                commit = partial(_commit, settings.archive, draft, result, folders)
-                results.append(disk.submit(attempt, commit, task))
-            else:
-                draft.unlink(missing_ok=True)
-                results.append(result)
+    batch = secrets.token_hex(12)
+    results: list[Stored | Failure] = []
+    waiting: dict[int, tuple[Path, Stored]] = {}
+    for number, task in enumerate(tasks):
+        draft = drafts / f"{batch}-{number}"
+        results.append(result := attempt(partial(_store, settings, draft), task))
+        if isinstance(result, Stored) and result.is_new:
+            waiting[number] = draft, result
+        else:
+            draft.unlink(missing_ok=True)
+
+    # Together, as the first fsync then does most of the work of the others.
+    folders: set[str] = set()
+    for number, (draft, stored) in waiting.items():
+        commit = partial(_commit, settings.archive, draft, stored, folders)
+        results[number] = attempt(commit, tasks[number])
     for folder in folders:
-        sync_folder(folder)
-    return [result.result() if isinstance(result, Future) else result for result in results]
+        sync(settings.archive / folder)
+    return results

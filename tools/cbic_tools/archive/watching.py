@@ -3,8 +3,6 @@
 import time
 from pathlib import Path
 
-import psutil
-
 from cbic_tools.archive.entry import Entry
 
 # An empty or cut image may be a writer's pause. After this many settling times it is final.
@@ -12,6 +10,8 @@ _PATIENCE = 30
 
 
 def _open_for_writing() -> set[str]:
+    import psutil
+
     return {
         file.path
         for process in psutil.process_iter(["open_files"])

@@ -28,7 +28,7 @@ class Task(Protocol):
 T = TypeVar("T", bound=Task)
 R = TypeVar("R")
 
-_BATCH_FILES, _BATCH_BYTES = 128, 8 << 20
+_BATCH_FILES, _BATCH_BYTES = 128, 16 << 20
 _CONNECT_SECONDS = 15
 
 
