@@ -3,8 +3,8 @@
     python scripts/build_builtin.py DOWNLOADS csrc/builtin/N.cbl
 
 It fetches permissively licensed images into DOWNLOADS (see
-csrc/builtin/CREDITS.md), imitates many sensors with them, and trains mixers.
-The library has no index, so it holds none of their pixels.
+csrc/builtin/CREDITS.md), imitates many sensors with them, trains mixers, and
+keeps a few patches of the photographs for `thesis`.
 """
 
 import argparse
@@ -22,9 +22,10 @@ from PIL import Image
 from scipy import ndimage
 
 import cbic
-from cbic._model import Draft
+from cbic._model import Draft, Model
 from cbic._native import Array, lib
-from cbic._recipes import EARLIER_PLANES, Search, fast_model
+from cbic._patches import PatchPool
+from cbic._recipes import EARLIER_PLANES, Search, new_model
 from cbic._training import study, train
 from cbic.files import new_file
 
@@ -44,8 +45,14 @@ DICOM = "693_UNCR MR2_UNCR RG1_UNCR RG3_UNCR MR-SIEMENS-DICOM-WithOverlays eCT_S
 CREDITS = Path(__file__).parents[1] / "csrc/builtin/CREDITS.md"
 
 SIDE = 256
-EXAMPLES = 1 << 22
-PRESENTATIONS = 160_000_000
+PATCHES = 48_000
+BUILTIN_LEARNING_RATE = 0.0025  # it has more to learn than a sensor's own library
+# For each effort: how many examples to keep, and how many to show in all.
+SCHEDULES = {
+    "fast": (1 << 22, 160_000_000),
+    "high": (1 << 21, 50_000_000),
+    "max": (1 << 21, 30_000_000),
+}
 
 
 def fetch(folder: Path) -> Path:
@@ -133,6 +140,22 @@ def noisy_sensor(patch: Array, random: Random) -> Array:
     return np.asarray(np.clip(signal.round(), 0, 65535), np.uint16)
 
 
+def star_field(patch: Array, random: Random) -> Array:
+    """Points of light and hot pixels on a flat, quiet sky. Only the shape is kept."""
+
+    def points(density: float, brightness: float) -> Array:
+        lit = random.random((*patch.shape[:2], 1)) < density
+        return np.asarray(lit * brightness * random.pareto(random.uniform(0.7, 1.5), lit.shape))
+
+    stars = blur(points(log_uniform(random, 3e-4, 2e-2), 100), random.uniform(0.7, 2.5))
+    light = stars + points(log_uniform(random, 1e-4, 2e-2), 10) + log_uniform(random, 2, 300)
+    counts = random.poisson(np.minimum(light, 1e6)) * log_uniform(random, 0.2, 3)
+    counts += random.normal(
+        log_uniform(random, 50, 2000), log_uniform(random, 0.5, 6), counts.shape
+    )
+    return np.asarray(np.clip(counts.round(), 0, 65535), np.uint16)
+
+
 def float_product(patch: Array, random: Random) -> Array:
     values = scene(patch, random) + random.normal(
         0, log_uniform(random, 1e-5, 0.1), patch.shape
@@ -162,10 +185,25 @@ def training_frames(root: Path) -> Iterator[Array]:
     for _ in range(16):
         for image in [*photos, *instruments, *instruments]:
             yield crop(image, random)
-    for imitate in [noisy_sensor] * 10 + [float_product] * 4 + [stepped_product] * 3:
+    for imitate in [noisy_sensor] * 10 + [float_product, star_field, stepped_product] * 4:
         for image in [*photos, *instruments]:
             yield imitate(crop(image, random), random)
     yield from drawings(root, random, 900)
+
+
+def train_effort(effort: str, frames: list[Array]) -> list[Model]:
+    """Plain models, each behind one that searches if the plane is repetitive."""
+    models = []
+    for earlier in EARLIER_PLANES:
+        models += [new_model(effort, earlier, s) for s in (Search.IMAGE, Search.NONE)]
+        models[-2].header.use = lib.CBIC_USE_IF_REPETITIVE
+    capacity, presentations = SCHEDULES[effort]
+    examples, _ = study(models, frames, None, capacity)
+    for model, its_examples in zip(models, examples, strict=True):
+        train(model, its_examples, presentations)
+        if model.header.learning_rate:
+            model.header.learning_rate = BUILTIN_LEARNING_RATE
+    return models
 
 
 def main() -> None:
@@ -174,18 +212,20 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
 
-    models = []
-    for earlier in EARLIER_PLANES:
-        models += [fast_model(earlier, Search.IMAGE), fast_model(earlier, Search.NONE)]
-        models[-2].header.use = lib.CBIC_USE_IF_REPETITIVE
-    examples, _ = study(models, training_frames(fetch(arguments.downloads)), None, EXAMPLES)
-    for model, its_examples in zip(models, examples, strict=True):
-        train(model, its_examples, PRESENTATIONS)
+    frames, models = list(training_frames(fetch(arguments.downloads))), []
+    for effort in SCHEDULES:
+        models += train_effort(effort, frames)
 
-    draft = Draft(models, notes={"cbic": cbic.__version__, "credits": CREDITS.read_text()})
-    print("id", draft.seal().id)
+    pool = PatchPool("4x7", PATCHES, None)
+    for frame in frames:
+        if frame.itemsize == 1 and frame.shape[:2] == (SIDE, SIDE):
+            pool.add(frame[..., 0] if frame.ndim == 3 else frame)
+    thesis_models, tree = pool.grow_tree(budget=2048)
+
+    notes = {"cbic": cbic.__version__, "credits": CREDITS.read_text()}
+    draft = Draft(models + thesis_models, None, notes, tree)
     with new_file(arguments.output) as file:
-        file.write(draft.content.data)
+        draft.write(file)
 
 
 if __name__ == "__main__":

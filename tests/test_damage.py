@@ -14,20 +14,14 @@ def subjects():
 
 @pytest.mark.parametrize("effort", cbic.EFFORTS)
 @pytest.mark.parametrize("array", subjects(), ids=["camera", "text", "float"])
-def test_a_flipped_bit_never_gives_wrong_pixels(array, effort, random):
+def test_a_flipped_bit_is_always_an_error(array, effort, random):
+    array = array[:16, :40] if effort == "thesis" else array
     data = cbic.encode(array, effort=effort)
-    refused = 0
-    places = [*range(120), *random.integers(len(data), size=80)]
-    for place in places:
+    for place in [*range(min(len(data), 120)), *random.integers(len(data), size=80)]:
         damaged = bytearray(data)
         damaged[place] ^= 1 << random.integers(8)
-        try:
-            restored = cbic.decode(damaged)
-        except (cbic.StreamError, cbic.VersionError):
-            refused += 1
-        else:
-            assert_identical(restored, array)
-    assert refused > 0.9 * len(places)
+        with pytest.raises((cbic.StreamError, cbic.VersionError)):
+            cbic.decode(damaged)
 
 
 def test_every_cut_is_named():

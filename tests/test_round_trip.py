@@ -45,6 +45,10 @@ def picture(shape, dtype, random):
     return array
 
 
+def affordable(shape, effort):
+    return tuple(min(n, 26) for n in shape[:3]) if effort == "thesis" else shape
+
+
 def check(array, library=None, **options):
     data = cbic.encode(array, library, **options)
     assert_identical(cbic.decode(data, library, options.get("reference")), array)
@@ -52,9 +56,10 @@ def check(array, library=None, **options):
 
 
 @pytest.mark.parametrize("effort", cbic.EFFORTS)
-@settings(max_examples=250)
+@settings(max_examples=200)
 @given(shapes, dtypes, st.integers(0, 2**32))
 def test_any_array_comes_back(effort, shape, dtype, seed):
+    shape = affordable(shape, effort)
     array = picture(shape, dtype, np.random.default_rng(seed))
     facts = cbic.info(check(array, effort=effort))
     assert (facts.shape, facts.dtype, facts.effort) == (shape, dtype, effort)
@@ -76,7 +81,7 @@ def test_any_array_works_with_any_library(camera_library, text_library, shape, d
     st.sampled_from(cbic.EFFORTS),
 )
 def test_any_reference_is_exact(shape, dtype, seed, changed, effort):
-    random = np.random.default_rng(seed)
+    random, shape = np.random.default_rng(seed), affordable(shape, effort)
     reference = picture(shape, dtype, random)
     array = reference.copy()
     np.copyto(array, picture(shape, dtype, random), where=random.random(shape) < changed)

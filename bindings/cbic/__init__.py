@@ -20,6 +20,7 @@ from cbic._errors import (
     WrongLibraryError,
     WrongReferenceError,
 )
+from cbic._explain import Explanation, Neighbours, explain, nearest_patches
 from cbic._library import Library
 from cbic._locate import find_library, library_folders, open_library
 from cbic._native import VERSION as __version__
@@ -35,6 +36,7 @@ __all__ = [
     "DamagedStreamError",
     "EffortError",
     "Error",
+    "Explanation",
     "FrameDecoder",
     "FrameEncoder",
     "Info",
@@ -42,6 +44,7 @@ __all__ = [
     "LibraryError",
     "LibraryExistsError",
     "MissingLibraryError",
+    "Neighbours",
     "NotALibraryError",
     "NotAStreamError",
     "RowDecoder",
@@ -56,9 +59,11 @@ __all__ = [
     "build_library",
     "decode",
     "encode",
+    "explain",
     "find_library",
     "info",
     "library_folders",
+    "nearest_patches",
     "open_library",
     "salvage",
 ]

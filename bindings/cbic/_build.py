@@ -1,103 +1,151 @@
 """Builds a library from a sensor's frames."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbic._codec import encode
+from cbic._codec import EFFORTS, encode
 from cbic._errors import ArgumentError, LibraryExistsError
 from cbic._frames import hold_out, sample_frames
+from cbic._learning import Plan, Schedule, builtin_models, learn_models
 from cbic._library import Library, PathLike
 from cbic._model import Draft, Model
-from cbic._native import EFFORT_CODES, VERSION, Array, code_of, lib
-from cbic._recipes import EARLIER_PLANES, Search, fast_model
-from cbic._training import study, train
+from cbic._native import EFFORT_CODES, VERSION, Array, code_of
+from cbic._patches import PatchPool
+from cbic._recipes import MIXER_EFFORTS, Search
 from cbic.files import check_writable, new_file
 
-SEARCH_MUST_SAVE = 0.03
-LEAST_MAX_SIZE = 64_000
-"""Room for the mixers and the notes, without an index."""
+# The share of held-out bytes that a slower way to search must save.
+_MUST_SAVE = {"fast": 0.03, "high": 0.02, "max": 0.02}
+
+_TRIAL = Schedule(samples=1 << 23, examples=1 << 19, presentations=12_000_000)
+_SCHEDULES = {
+    "fast": Schedule(samples=1 << 25, examples=1 << 20, presentations=70_000_000),
+    "high": Schedule(samples=1 << 24, examples=1 << 20, presentations=40_000_000),
+    "max": Schedule(samples=1 << 23, examples=1 << 21, presentations=50_000_000),
+}
 
 _SLOT_BYTES = 4
 _MOST_INDEX_SLOTS = 1 << 24
-_SLOTS_PER_CONTEXT = 3
+_SLOTS_PER_CONTEXT = 4
 
 
-@dataclass(frozen=True)
-class _Schedule:
-    examples: int
-    presentations: int
+def _least_size(efforts: list[str]) -> int:
+    """Room for the models, of which the built-in library has the most, and notes."""
+    return Draft([m for effort in efforts for m in builtin_models(effort)]).size * 5 // 4 + 8192
 
 
-_TRIAL = _Schedule(examples=1 << 19, presentations=12_000_000)
-_FINAL = _Schedule(examples=1 << 20, presentations=50_000_000)
-
-
-def _learn(
-    frames: list[Array], axes: str | None, search: Search, slots: int, schedule: _Schedule
-) -> tuple[list[Model], Array]:
-    """The index, and a model for each kind of plane, whether the frames have it or not."""
-    fresh = [fast_model(earlier, search, slots) for earlier in EARLIER_PLANES]
-    examples, index = study(fresh, frames, axes, schedule.examples)
-    builtin = Model.all_in(Library.builtin())
-    # With fewer, the built-in mixer is the better one; but it cannot use an index.
-    least_examples = 1 << (11 if search is Search.LIBRARY else 14)
-    models = []
-    for earlier, model in enumerate(fresh):
-        borrowed = [m for m in builtin if m.header.earlier_planes == earlier]
-        if len(examples[earlier]) >= least_examples:
-            train(model, examples[earlier], schedule.presentations)
-            if earlier and search is Search.NONE:
-                # Only search can skip the pixels that repeat the plane before.
-                borrowed[0].header.use = lib.CBIC_USE_IF_UNCHANGED
-                models.append(borrowed[0])
-            models.append(model)
-        else:
-            models += borrowed
-    return models, index
-
-
-def _build(
-    frames: list[Array], axes: str | None, max_size: int, begin: Callable[[str], None]
-) -> Draft:
+def _try_searches(
+    frames: list[Array], axes: str | None, slots: int, begin: Callable[[str], None]
+) -> tuple[dict[Search, float], int]:
+    """Each way's bits per sample on held-out frames, and the slots worth having."""
     known, held_out = hold_out(frames)
-    slots = min((max_size - LEAST_MAX_SIZE) // _SLOT_BYTES, _MOST_INDEX_SLOTS)
-    costs: dict[Search, float] = {}
-    chosen = Search.NONE
+    costs = {}
     for search in Search:
         begin(f"trying search: {search.value}")
         if search is Search.LIBRARY and slots <= 0:
             continue
-        models, index = _learn(known, axes, search, slots, _TRIAL)
+        models, index = learn_models(
+            known, Plan("fast", search, slots, axes, _TRIAL, learns_stacks=False)
+        )
         library = Draft(models, index).seal()
         size = sum(len(encode(frame, library, axes=axes)) for frame in held_out)
         costs[search] = 8 * size / sum(frame.size for frame in held_out)
-        if costs[search] <= costs[chosen] * (1 - SEARCH_MUST_SAVE):
-            chosen = search
-    if chosen is Search.LIBRARY:
-        contexts = int(np.count_nonzero(index)) * len(frames) // len(known)
-        slots = min(slots, 1 + contexts * _SLOTS_PER_CONTEXT)
+    contexts = int(np.count_nonzero(index)) * len(frames) // len(known)
+    return costs, min(slots, 1 + contexts * _SLOTS_PER_CONTEXT)
 
-    begin("training")
-    notes = {
-        "cbic": VERSION,
-        "frames": len(frames),
-        "search": chosen.value,
-        "held_out_bits_per_sample": {s.value: round(c, 5) for s, c in costs.items()},
-    }
-    return Draft(*_learn(frames, axes, chosen, slots, _FINAL), notes)
+
+def _choose_search(costs: dict[Search, float], effort: str) -> Search:
+    chosen = Search.NONE
+    for search, cost in costs.items():
+        if cost <= costs[chosen] * (1 - _MUST_SAVE[effort]):
+            chosen = search
+    return chosen
+
+
+def _learn_mixers(
+    frames: list[Array],
+    efforts: list[str],
+    axes: str | None,
+    room: int,
+    begin: Callable[[str], None],
+) -> tuple[list[Model], Array | None, dict[str, Any]]:
+    """The models, the index if any, and what was measured."""
+    costs, slots = _try_searches(
+        frames, axes, min(room // _SLOT_BYTES, _MOST_INDEX_SLOTS), begin
+    )
+    searches = {effort: _choose_search(costs, effort) for effort in efforts}
+    models, index = [], None
+    for effort, search in searches.items():
+        begin(f"training {effort}")
+        learnt, its_index = learn_models(
+            frames, Plan(effort, search, slots, axes, _SCHEDULES[effort])
+        )
+        models += learnt
+        index = its_index if search is Search.LIBRARY else index
+    return (
+        models,
+        index,
+        {
+            "search": searches[efforts[-1]].value,
+            "search_by_effort": {effort: search.value for effort, search in searches.items()},
+            "held_out_bits_per_sample": {s.value: round(c, 5) for s, c in costs.items()},
+        },
+    )
+
+
+def _draft(
+    frames: list[Array],
+    efforts: list[str],
+    axes: str | None,
+    room: int | None,
+    pool: PatchPool | None,
+    hidden: bool | None,
+) -> Draft:
+    from tqdm import tqdm
+
+    mixer_efforts = [effort for effort in efforts if effort in MIXER_EFFORTS]
+    steps = len(efforts) + len(Search) * bool(mixer_efforts)
+    models: list[Model] = []
+    index = tree = None
+    notes = {"cbic": VERSION, "frames": len(frames)}
+    with tqdm(total=steps, bar_format="{l_bar}{bar}| {elapsed}", disable=hidden) as bar:
+        done = iter(range(steps))
+
+        def begin(step: str) -> None:
+            bar.n = next(done)
+            bar.set_description(step)
+
+        if mixer_efforts:
+            raw_room = sum(frame.nbytes for frame in frames) - _least_size(mixer_efforts)
+            index_room = raw_room if room is None else min(raw_room, room // (2 if pool else 1))
+            models, index, measured = _learn_mixers(
+                frames, mixer_efforts, axes, index_room, begin
+            )
+            notes |= measured
+        if pool:
+            begin("indexing patches")
+            thesis_models, tree = pool.grow_tree(
+                room and room - (0 if index is None else index.nbytes)
+            )
+            models += thesis_models
+            notes |= {"patches": thesis_models[0].header.tree.patch_count}
+        bar.update()
+    return Draft(models, index, notes, tree)
 
 
 def build_library(
     images: Iterable[ArrayLike],
     path: PathLike,
-    efforts: Iterable[str] = tuple(EFFORT_CODES),
+    efforts: Iterable[str] = ("fast", "high", "max"),
     *,
     axes: str | None = None,
     max_size: int | None = None,
+    context: str = "4x7",
+    patches: int = 20_000_000,
     progress: bool | None = None,
     mode: int = 0o666,
 ) -> Library:
@@ -107,8 +155,10 @@ def build_library(
         images: Any iterable of arrays; it is read once.
         efforts: Those that the library will serve.
         axes: As for `encode`.
-        max_size: In bytes. It is never above the frames' own size, unless that
-            is too small for the mixers.
+        max_size: A cap in bytes. Even without one, the index for exact search
+            keeps the library within the frames' own size.
+        context: For `thesis`: "3x5", "4x7" or "5x9".
+        patches: For `thesis`: the most to keep, drawn at random.
         progress: Whether to draw a bar; by default, only on a terminal.
         mode: The file's permissions, before the umask.
 
@@ -118,31 +168,23 @@ def build_library(
     """
     from tqdm import tqdm
 
-    efforts = [efforts] if isinstance(efforts, str) else list(efforts)
-    if not [code_of("effort", effort, EFFORT_CODES) for effort in efforts]:
+    named = [efforts] if isinstance(efforts, str) else efforts
+    efforts = [EFFORTS[c] for c in sorted({code_of("effort", e, EFFORT_CODES) for e in named})]
+    if not efforts:
         raise ArgumentError("a library needs at least one effort")
-    if max_size is not None and max_size < LEAST_MAX_SIZE:
-        raise ArgumentError(f"a size of {max_size} is below the least, {LEAST_MAX_SIZE} bytes")
-    path = Path(path)
-    hidden = None if progress is None else not progress
+    least = _least_size(efforts)
+    if max_size is not None and max_size <= least:
+        raise ArgumentError(f"a library for {', '.join(efforts)} needs more than {least} bytes")
+    pool = PatchPool(context, patches, axes) if "thesis" in efforts else None
+    path, hidden = Path(path), None if progress is None else not progress
 
     try:
         check_writable(path)
-        frames = sample_frames(tqdm(images, "reading", unit=" frames", disable=hidden))
-        raw_size = sum(frame.nbytes for frame in frames)
-        steps = len(Search) + 1
-        with tqdm(total=steps, bar_format="{l_bar}{bar}| {elapsed}", disable=hidden) as bar:
-            done = iter(range(steps))
-
-            def begin(step: str) -> None:
-                bar.n = next(done)
-                bar.set_description(step)
-
-            draft = _build(frames, axes, min(raw_size, max_size or raw_size), begin)
-            draft.seal()
-            bar.update()
+        images = tqdm(images, "reading", unit=" frames", disable=hidden)
+        frames = sample_frames(map(pool.add, images) if pool else images)
+        draft = _draft(frames, efforts, axes, max_size and max_size - least, pool, hidden)
         with new_file(path, mode=mode) as file:
-            file.write(draft.content.data)
+            draft.write(file)
     except FileExistsError as error:
         if error.filename != str(path):
             raise

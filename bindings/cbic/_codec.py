@@ -1,6 +1,7 @@
 """Arrays in, bytes out, and back."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -32,8 +33,9 @@ from cbic._region import Region, split_region
 
 Bytes = bytes | bytearray | memoryview
 LibraryLike = Library | PathLike | None
+Finder = Callable[[str], Library]
 
-EFFORTS = tuple(sorted(EFFORT_CODES, key=EFFORT_CODES.__getitem__))
+EFFORTS = tuple(EFFORT_CODES)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Info:
         )
 
 
-def _matching(
+def matching_reference(
     reference: ArrayLike | None, like: Array | Info, error: type[Error]
 ) -> Array | None:
     if reference is None:
@@ -76,9 +78,11 @@ def library_to_encode(given: LibraryLike) -> Library:
     return Library.builtin() if given is None else open_library(given)
 
 
-def library_to_decode(library_id: str, given: LibraryLike) -> Library:
+def library_to_decode(
+    library_id: str, given: LibraryLike, find: Finder = find_library
+) -> Library:
     if given is None:
-        return find_library(library_id)
+        return find(library_id)
     try:
         library = open_library(given)
     except MissingLibraryError as error:
@@ -115,7 +119,9 @@ def encode(
         ArgumentError, CancelledError, LibraryError
     """
     array, library = as_array(image), library_to_encode(library)
-    options = Options(effort, axes, threads, _matching(reference, array, ArgumentError), cancel)
+    options = Options(
+        effort, axes, threads, matching_reference(reference, array, ArgumentError), cancel
+    )
     source, size = describe(array), ffi.new("size_t *")
     check(lib.cbic_encode_bound(source[0], options.c, size))
 
@@ -143,7 +149,11 @@ def info(data: Bytes) -> Info:
 def _options_to_decode(
     facts: Info, reference: ArrayLike | None, threads: int | None, cancel: Cancel | None
 ) -> Options:
-    needed = _matching(reference, facts, WrongReferenceError) if facts.needs_reference else None
+    needed = (
+        matching_reference(reference, facts, WrongReferenceError)
+        if facts.needs_reference
+        else None
+    )
     return Options(threads=threads, reference=needed, cancel=cancel)
 
 

@@ -1,6 +1,7 @@
 """Chooses the frames that a library is built from."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ MOST_FRAME_SAMPLES = 1 << 23
 MOST_FRAMES = 1 << 12
 
 
-def _halves(frame: Array) -> list[Array]:
+def halves(frame: Array) -> list[Array]:
     return np.array_split(frame, 2, axis=int(np.argmax(frame.shape)))
 
 
@@ -51,6 +52,23 @@ def hold_out(frames: list[Array]) -> tuple[list[Array], list[Array]]:
     Frames in between would flatter search, as neighbours in time look alike.
     """
     if len(frames) == 1:
-        frames = _halves(frames[0]) if frames[0].size > 1 else frames * 2
+        frames = halves(frames[0]) if frames[0].size > 1 else frames * 2
     cut = len(frames) * 3 // 4
     return frames[:cut], frames[cut:]
+
+
+def crop_to(frames: list[Array], samples: int) -> list[Array]:
+    """About that many samples, from all the frames, and all their parts in turn."""
+    while sum(frame.size for frame in frames) > samples:
+        sides = np.random.default_rng(frames[0].size).integers(2, size=len(frames))
+        frames = [
+            halves(f)[side] if f.size > 1 else f for f, side in zip(frames, sides, strict=True)
+        ]
+    return frames
+
+
+def stack_runs(frames: list[Array]) -> list[Array]:
+    """Consecutive frames of one plane each, as the slices of short stacks."""
+    alike = groupby(frames, key=lambda frame: (frame.shape, frame.dtype))
+    runs = [list(run) for (shape, _), run in alike if len(shape) == 2]
+    return [np.stack(run[i : i + 3]) for run in runs for i in range(0, len(run) - 1, 3)]

@@ -18,7 +18,10 @@ VERSION: str = ffi.string(lib.cbic_version()).decode()
 
 def _enumeration(name: str, prefix: str) -> dict[str, int]:
     members = ffi.typeof(name).relements
-    return {key.removeprefix(prefix).lower(): members[key] for key in members}
+    return {
+        key.removeprefix(prefix).lower(): members[key]
+        for key in sorted(members, key=members.get)
+    }
 
 
 EFFORT_CODES = _enumeration("cbic_effort", "CBIC_EFFORT_")
@@ -67,8 +70,11 @@ def check(status: int, library: object = None) -> None:
 
 def available_kernels() -> list[str]:
     """The instruction sets that `CBIC_KERNELS` may name here, slowest first."""
-    by_speed = sorted(_KERNEL_CODES.items(), key=lambda item: item[1])
-    return [name for name, code in by_speed if code and lib.cbic_kernels_available(code)]
+    return [
+        name
+        for name, code in _KERNEL_CODES.items()
+        if code and lib.cbic_kernels_available(code)
+    ]
 
 
 def code_of(what: str, name: str, codes: dict[str, int]) -> int:

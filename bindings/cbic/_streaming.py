@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from cbic._codec import (
     Bytes,
+    Finder,
     Info,
     LibraryLike,
     decode,
@@ -20,6 +21,7 @@ from cbic._codec import (
     library_to_encode,
 )
 from cbic._errors import ArgumentError, Error
+from cbic._locate import find_library
 from cbic._native import Array, Cancel, Options, as_array, check, describe, ffi, lib
 
 
@@ -105,7 +107,8 @@ class RowEncoder:
 class RowDecoder:
     """Decodes a stream as its bytes arrive, a block of rows at a time.
 
-    `max_bytes` bounds the rows that one `push` may return.
+    `max_bytes` bounds the rows that one `push` may return. With no `library`,
+    `find` turns the stream's library id into one.
     """
 
     def __init__(
@@ -114,12 +117,13 @@ class RowDecoder:
         threads: int | None = None,
         *,
         max_bytes: int | None = None,
+        find: Finder = find_library,
         cancel: Cancel | None = None,
     ) -> None:
         opened = ffi.new("cbic_row_decoder **")
         check(lib.cbic_row_decoder_open(opened))
         self._handle = ffi.gc(opened[0], lib.cbic_row_decoder_close)
-        self._library = library
+        self._library, self._find = library, find
         self._options = Options(threads=threads, cancel=cancel)
         self._max_bytes = math.inf if max_bytes is None else max_bytes
 
@@ -134,7 +138,7 @@ class RowDecoder:
                 f"a block of {found.decoded_size} bytes is past the limit of {self._max_bytes}"
             )
         facts = Info._from_c(found)
-        library = self._library = library_to_decode(facts.library_id, self._library)
+        library = self._library = library_to_decode(facts.library_id, self._library, self._find)
         block = np.empty(facts.shape, facts.dtype)
         output = ffi.from_buffer(block), block.nbytes
         check(
@@ -227,9 +231,11 @@ class FrameDecoder:
         library: LibraryLike = None,
         threads: int | None = None,
         *,
+        find: Finder = find_library,
         cancel: Cancel | None = None,
     ) -> None:
-        self._library, self._threads, self._cancel = library, threads, cancel
+        self._library, self._find = library, find
+        self._threads, self._cancel = threads, cancel
         self._previous: Array | None = None
 
     def push(self, data: Bytes) -> Array:
@@ -239,7 +245,7 @@ class FrameDecoder:
             WrongReferenceError: The frame before was lost. Carry on: decoding
                 resumes at the next key frame.
         """
-        self._library = library_to_decode(info(data).library_id, self._library)
+        self._library = library_to_decode(info(data).library_id, self._library, self._find)
         frame = decode(
             data, self._library, self._previous, threads=self._threads, cancel=self._cancel
         )

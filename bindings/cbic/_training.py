@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cbic._codec import EFFORTS
 from cbic._model import Draft, Model
 from cbic._native import Array, Options, check, chosen_kernels, describe, ffi, lib
 
@@ -16,6 +17,8 @@ _BRIGHTNESS_BLUR = 0.25  # in powers of two
 
 
 def _example_rows(shape: Any) -> int:
+    if shape.patch_size:
+        return int(shape.patch_size + 1)
     return int(lib.CBIC_ROW_CANDIDATES + shape.candidates + shape.units[0])
 
 
@@ -28,7 +31,7 @@ def study(
     learns how far to trust the index on frames that it has not seen.
     """
     draft = Draft(models)
-    library, options = draft.seal(), Options(axes=axes)
+    library, options = draft.seal(), Options(EFFORTS[models[0].header.effort], axes)
     records = [np.empty((capacity, _example_rows(m.shape)), np.float32) for m in models]
     sinks = ffi.new(
         "cbic_examples[]", [(ffi.from_buffer("float[]", r), capacity, 0) for r in records]
@@ -79,12 +82,18 @@ def train(model: Model, examples: Array, budget: int) -> None:
     # Gain and offset drift. Blurred, brightness still tells how noisy a pixel is,
     # but not which level the training frames' background happened to have.
     inputs[:, 1] += random.uniform(-_BRIGHTNESS_BLUR, _BRIGHTNESS_BLUR, inputs[:, 1].shape)
+    inputs[:, 0] -= sum(model.header.spread_range) / 2
+    inputs[:, 1] -= sum(model.header.brightness_range) / 2
     mean, scale = _standardise(inputs)
 
     state = np.zeros((3, model.weights.size), np.float32)
     layers = model.layers(state[0])
     for layer in layers[:-1]:
         layer[:-1] = random.uniform(-1, 1, layer[:-1].shape) / np.sqrt(len(layer))
+
+    components = model.header.components
+    # Components that started alike would stay alike.
+    layers[-1][-1, 1 : 3 * components : 3] = np.arange(components) - (components - 1) / 2
 
     steps = -(-min(budget // MINIBATCH, _MOST_EPOCHS * len(batches)) // _STAGES)
     position, weights = 0, ffi.from_buffer("float[]", state)

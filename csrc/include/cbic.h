@@ -85,7 +85,12 @@ typedef struct {
 /* ---- Options ---- */
 
 /* Stored in streams and libraries: append, never renumber. */
-typedef enum { CBIC_EFFORT_FAST = 0 } cbic_effort;
+typedef enum {
+    CBIC_EFFORT_FAST = 0,
+    CBIC_EFFORT_HIGH = 1,
+    CBIC_EFFORT_MAX = 2,
+    CBIC_EFFORT_THESIS = 3
+} cbic_effort;
 
 /* Instruction sets. They differ in speed only. */
 typedef enum {

@@ -26,9 +26,10 @@ static cbic_status equip(job *job, const cbic_library *library, cbic_options opt
                           options.reference_strides, NULL);
 }
 
-static cbic_status prepare_to_read(job *job, const cbic_library *library, segment_source source,
-                                   cbic_options options)
+cbic_status cbic_prepare_encoding(job *job, const cbic_library *library, segment_source source,
+                                  const cbic_options *given)
 {
+    cbic_options options = or_defaults(given);
     job->header = (segment_header){.effort = options.effort,
                                    .library_id = cbic_library_id(library),
                                    .first_row = source.first_row,
@@ -62,7 +63,7 @@ cbic_status cbic_encode_segment(const cbic_library *library, segment_source sour
     TRY(cbic_library_verify(library));
 
     job job = {.direction = ENCODING};
-    TRY(prepare_to_read(&job, library, source, or_defaults(options)));
+    TRY(cbic_prepare_encoding(&job, library, source, options));
     TRY(cbic_write_header(writer, &job.header));
     TRY(cbic_run_job(&job, writer, NULL));
     return cbic_write_trailer(writer);
@@ -86,7 +87,7 @@ cbic_status cbic_study_image(const cbic_library *draft, const cbic_format *forma
 {
     job job = {.direction = STUDYING, .study = study};
     segment_source source = {.format = format, .samples = samples, .strides = strides};
-    TRY(prepare_to_read(&job, draft, source, or_defaults(options)));
+    TRY(cbic_prepare_encoding(&job, draft, source, options));
     job.threads = 1;
     return cbic_run_job(&job, NULL, NULL);
 }

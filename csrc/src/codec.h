@@ -12,6 +12,9 @@ typedef struct {
     bool is_continued;
 } segment_source;
 
+cbic_status cbic_prepare_encoding(job *job, const cbic_library *library, segment_source source,
+                                  const cbic_options *options);
+
 cbic_status cbic_encode_segment(const cbic_library *library, segment_source source,
                                 const cbic_options *options, stream_writer *writer);
 

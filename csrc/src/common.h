@@ -23,7 +23,7 @@
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 #define ROUND_UP(a, b) (CEIL_DIV(a, b) * (b))
 
-enum { EFFORT_COUNT = CBIC_EFFORT_FAST + 1 };
+enum { EFFORT_COUNT = CBIC_EFFORT_THESIS + 1 };
 
 #define TRY(call)                                                                              \
     do {                                                                                       \

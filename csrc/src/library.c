@@ -42,11 +42,22 @@ const cbic_model *cbic_library_base_model(const cbic_library *library, cbic_effo
     return NULL;
 }
 
+static bool holds_tree(const cbic_library *library, const cbic_tree *tree, uint64_t patch_size)
+{
+    uint64_t nodes = ROUND_UP((uint64_t)tree->node_count, 16),
+             patches = ROUND_UP((uint64_t)tree->patch_count, 16);
+    return holds(library, tree->nodes_offset, tree->node_count * sizeof(cbic_node)) &&
+           holds(library, tree->centres_offset, nodes * patch_size * sizeof(float)) &&
+           holds(library, tree->patches_offset,
+                 patches * (patch_size + 1) * tree->element_size);
+}
+
 static bool model_is_usable(const cbic_library *library, const cbic_model *model)
 {
     const cbic_model *base = cbic_library_base_model(library, model->effort);
     cbic_model_shape shape;
     return base && base->lag == model->lag && cbic_model_measure(model, &shape) &&
+           holds_tree(library, &model->tree, shape.patch_size) &&
            holds(library, model->weights_offset,
                  sizeof(float) * shape.first_weight[shape.layers]) &&
            holds(library, model->index_offset, sizeof(uint32_t) * model->index_slots);

@@ -8,17 +8,24 @@
 enum {
     CBIC_LIBRARY_VERSION = 1,
     CBIC_MAX_MODELS = 120,
-    CBIC_MAX_GROUPS = 48,
-    CBIC_MAX_TAPS = 256,
+    CBIC_MAX_GROUPS = 64,
+    CBIC_MAX_TAPS = 512,
     CBIC_MAX_HIDDEN_LAYERS = 3,
     CBIC_MAX_UNITS = 128, /* in any layer, inputs included */
     CBIC_MAX_TERMS = 63,  /* of the linear prediction */
     CBIC_MAX_CONTEXTS = 8,
     CBIC_MAX_CANDIDATES = 20,
+    CBIC_MAX_COMPONENTS = 4,
+    CBIC_MAX_LOCAL_FITS = 4,
+    CBIC_MAX_LOCAL_TERMS = 40,
+    CBIC_MAX_TALLIES = 8,
+    CBIC_MAX_PATCH = 48, /* pixels of its context */
+    CBIC_MAX_NEIGHBOURS = 256,
     CBIC_MAX_EARLIER_PLANES = 2,
     CBIC_MAX_LAG = 5,
-    CBIC_REACH_X = 8,
-    CBIC_REACH_Y = 4
+    CBIC_REACH_X = 24,
+    CBIC_REACH_Y = 8,
+    CBIC_REACH_DIAGONALS = 31
 };
 
 typedef struct {
@@ -50,15 +57,19 @@ typedef struct {
 
 /* What a group of taps contributes. Groups are stored in this order. */
 typedef enum {
-    CBIC_GROUP_LINEAR = 0,     /* terms: each later tap less the first */
-    CBIC_GROUP_SPREAD = 1,     /* adds its mean size to the local spread */
-    CBIC_GROUP_LEVELS = 2,     /* an input a tap, less the prediction */
-    CBIC_GROUP_ERRORS = 3,     /* an input a tap */
-    CBIC_GROUP_MAGNITUDE = 4,  /* one input: the log of its mean size */
-    CBIC_GROUP_EQUAL = 5,      /* an input for each pair of taps */
-    CBIC_GROUP_CANDIDATES = 6, /* a candidate a tap */
-    CBIC_GROUP_CONTEXT = 7,    /* extends the context before it, and searches it */
-    CBIC_GROUP_KINDS = 8
+    CBIC_GROUP_LINEAR = 0,         /* terms: each later tap less the first */
+    CBIC_GROUP_SPREAD = 1,         /* adds its mean size to the local spread */
+    CBIC_GROUP_LEVELS = 2,         /* an input a tap, less the prediction */
+    CBIC_GROUP_ERRORS = 3,         /* an input a tap */
+    CBIC_GROUP_MAGNITUDE = 4,      /* one input: the log of its mean size */
+    CBIC_GROUP_EQUAL = 5,          /* an input for each pair of taps */
+    CBIC_GROUP_CANDIDATES = 6,     /* a candidate a tap */
+    CBIC_GROUP_CONTEXT = 7,        /* extends the context before it, and searches it */
+    CBIC_GROUP_LOCAL = 8,          /* terms of a least-squares fit at every pixel */
+    CBIC_GROUP_SEEN = 9,           /* tallies the levels seen in this context */
+    CBIC_GROUP_SEEN_RELATIVE = 10, /* the same, all less its first tap */
+    CBIC_GROUP_TIER = 11,          /* a tier of the context for nearest search */
+    CBIC_GROUP_KINDS = 12
 } cbic_group_kind;
 
 typedef struct {
@@ -69,8 +80,23 @@ typedef struct {
 typedef enum {
     CBIC_USE_ALWAYS = 0,
     CBIC_USE_IF_REPETITIVE = 1, /* or unchanged; else the next model that fits */
-    CBIC_USE_IF_UNCHANGED = 2   /* mostly equal to the earlier plane */
+    CBIC_USE_IF_UNCHANGED = 2,  /* mostly equal to the earlier plane */
+    CBIC_USE_IF_CLOSE = 3       /* the earlier planes leave little to predict */
 } cbic_model_use;
+
+/* Its children are `count` nodes from `first` on; a leaf's are patches. */
+typedef struct {
+    uint32_t first, count, is_leaf;
+} cbic_node;
+
+typedef struct {
+    uint64_t nodes_offset, centres_offset, patches_offset;
+    uint32_t node_count, patch_count;
+    uint32_t budget; /* the most patches compared for one pixel */
+    uint16_t beam, neighbours;
+    uint8_t element_size;
+    uint8_t reserved[7];
+} cbic_tree;
 
 typedef struct {
     uint64_t weights_offset, index_offset;
@@ -79,18 +105,30 @@ typedef struct {
     float spread_range[2], brightness_range[2]; /* of those inputs, in training */
     uint8_t hidden[CBIC_MAX_HIDDEN_LAYERS];     /* units, then zeros */
     uint8_t group_count;
-    uint8_t reserved[116];
+    float learning_rate; /* while coding; 0 leaves the weights as they are */
+    float local_decay[CBIC_MAX_LOCAL_FITS];
+    uint8_t components; /* of the mixture */
+    uint8_t must_help;  /* advice: use earlier planes only if they predict this one */
+    uint8_t padding[6];
+    cbic_tree tree; /* all zeros unless it has tiers */
+    uint8_t reserved[264];
     cbic_group groups[CBIC_MAX_GROUPS];
     cbic_tap taps[CBIC_MAX_TAPS];
 } cbic_model;
 
 /* The sizes that follow from a model. */
 typedef struct {
-    int first_group[9]; /* of each kind, then the group count */
-    int first_tap[9];
+    int first_group[13]; /* of each kind, then the group count */
+    int first_tap[13];
     int terms;
     int contexts; /* if there are any, the model searches */
     int tap_candidates, candidates;
+    int local_fits, local_sums;
+    int tallies;
+    int components;
+    int patch_size; /* if not 0, nearest search takes the place of the mixer */
+    /* The outputs are each component's three, then these, in order. */
+    int first_share_output, first_tally_output, first_candidate_output;
     int layers;
     int units[5]; /* inputs, hidden layers, outputs */
     /* Layer l has units[l] rows of weights, then one of biases; each row is

@@ -7,12 +7,12 @@
 enum { TRAIT_SAMPLES = 512 };
 
 /* Search is likely to be smaller or faster when a plane is mostly flat, or
- * equals a neighbour far more often than it misses one by a level. */
+ * equals a neighbour often, or far more often than it misses one by a level. */
 plane_traits cbic_find_traits(const workspace *space, const int32_t *canvas)
 {
     const wavefront *front = &space->front;
     int samples = front->height < 2 ? 0 : MIN(TRAIT_SAMPLES, space->plane.count / 16);
-    int flat = 0, equal = 0, near = 0, unchanged = 0;
+    int flat = 0, equal = 0, near = 0, novel = 0, unchanged = 0;
     for (int i = 0; i < samples; i++) {
         uint32_t draw = scramble(i + 1);
         int x = 1 + draw % (front->width - 1), y = 1 + scramble(draw) % (front->height - 1);
@@ -24,14 +24,17 @@ plane_traits cbic_find_traits(const workspace *space, const int32_t *canvas)
         }
         equal += !west + !north;
         near += (west == 1) + (north == 1);
-        unchanged += space->earlier_planes &&
+        /* Two unrelated pages share their background, so only novel pixels count. */
+        novel += west && north;
+        unchanged += west && north && space->earlier_planes &&
                      *cell(front, CBIC_FIELD_LEVEL_1, x + front->lag * y, y) == at[0];
     }
     int busy = samples - flat;
     bool fits_entries = level_count(&space->map) <= 1 << 16;
-    return (plane_traits){.is_repetitive =
-                              fits_entries && (flat > busy || 8 * (equal - near) > busy),
-                          .is_unchanged = 2 * unchanged > busy};
+    return (plane_traits){
+        .is_repetitive =
+            fits_entries && (flat > busy || 8 * (equal - near) > busy || 4 * equal > 3 * busy),
+        .is_unchanged = 2 * unchanged > novel};
 }
 
 static bool suits(const cbic_model *model, plane_traits traits)
@@ -39,38 +42,38 @@ static bool suits(const cbic_model *model, plane_traits traits)
     return model->use == CBIC_USE_ALWAYS ||
            (model->use == CBIC_USE_IF_REPETITIVE &&
             (traits.is_repetitive || traits.is_unchanged)) ||
-           (model->use == CBIC_USE_IF_UNCHANGED && traits.is_unchanged);
+           (model->use == CBIC_USE_IF_UNCHANGED && traits.is_unchanged) ||
+           (model->use == CBIC_USE_IF_CLOSE && traits.is_close);
 }
 
-const cbic_model *cbic_find_model(const workspace *space, plane_traits traits)
+const cbic_model *cbic_find_model(const workspace *space, int earlier_planes,
+                                  plane_traits traits)
 {
     const cbic_library *library = space->job->library;
     const cbic_model *best = NULL;
     for (uint32_t i = 0; i < library->header->model_count; i++) {
         const cbic_model *model = &library->models[i];
         if (model->effort == space->job->header.effort &&
-            model->earlier_planes <= space->earlier_planes && suits(model, traits) &&
+            model->earlier_planes <= earlier_planes && suits(model, traits) &&
             (!best || model->earlier_planes > best->earlier_planes))
             best = model;
     }
     return best;
 }
 
-bool cbic_earlier_plane_helps(const workspace *space)
+plane_help cbic_measure_help(const workspace *space, cbic_field last)
 {
     const wavefront *front = &space->front;
     const cbic_tap *anchor = front->model->taps;
-    int first = 0;
+    int first = 0, end = 0;
     for (int group = 0; group < groups_of(&front->shape, CBIC_GROUP_LINEAR); group++) {
         int terms = front->model->groups[group].taps - 1;
-        if (anchor->field == CBIC_FIELD_LEVEL_1) {
-            /* Any terms fit a few samples a little by chance. */
-            double by_chance = 12.0 * terms / space->plane.count;
-            return cbic_share_left(space->equations, front->shape.terms, first, first + terms) <
-                   0.96 - by_chance;
-        }
-        first += terms;
+        first += anchor->field == CBIC_FIELD_LEVEL ? terms : 0;
+        end += anchor->field <= last ? terms : 0;
         anchor += terms + 1;
     }
-    return false;
+    /* Any terms fit a few samples a little by chance. */
+    double by_chance = 12.0 * (end - first) / space->plane.count;
+    double left = cbic_share_left(space->equations, front->shape.terms, first, end) + by_chance;
+    return left < 0.5 ? GREAT_HELP : left < 0.96 ? SOME_HELP : NO_HELP;
 }

@@ -7,14 +7,19 @@
 typedef struct {
     bool is_repetitive; /* mostly flat, or made of repeated levels */
     bool is_unchanged;  /* mostly equal to the earlier plane */
+    bool is_close;      /* the earlier planes leave little to predict */
 } plane_traits;
 
 plane_traits cbic_find_traits(const workspace *space, const int32_t *canvas);
 
 /* The first model that suits, of those that use the most earlier planes. */
-const cbic_model *cbic_find_model(const workspace *space, plane_traits traits);
+const cbic_model *cbic_find_model(const workspace *space, int earlier_planes,
+                                  plane_traits traits);
 
-/* Whether the sampled equations show that the earlier plane helps. */
-bool cbic_earlier_plane_helps(const workspace *space);
+typedef enum { NO_HELP, SOME_HELP, GREAT_HELP } plane_help;
+
+/* What the sampled equations show of the earlier planes, as far back as the
+ * field `last`. */
+plane_help cbic_measure_help(const workspace *space, cbic_field last);
 
 #endif

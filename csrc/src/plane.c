@@ -5,15 +5,6 @@
 #include "model_choice.h"
 #include "predictor.h"
 
-/* A plane's first byte. A model's may have PLANE_USES_REFERENCE added. */
-enum {
-    PLANE_STORED,
-    PLANE_ONE_LEVEL,
-    PLANE_COPIED,
-    PLANE_FIRST_MODEL,
-    PLANE_USES_REFERENCE = 128
-};
-
 enum {
     ERROR_UNIT = 4,
     /* More states let the CPU overlap steps, at three bytes each. */
@@ -33,6 +24,7 @@ static void use_model(workspace *space, const cbic_model *model)
     cbic_model_measure(model, &front->shape);
     front->weights = (const float *)(file + model->weights_offset);
     front->index = (const uint32_t *)(file + model->index_offset);
+    front->tree = cbic_open_patch_tree(file, model, &front->shape);
     front->top = level_count(&space->map) - 1;
     front->brightness_offset = cbic_brightness_offset(&space->map, space->plane.type);
     front->coder.turn = 0;
@@ -46,30 +38,55 @@ static void use_reference(workspace *space)
     cbic_workspace_insert_reference(space);
 }
 
-static void sweep_plane(workspace *space, const plane_fit *fit, bool uses_reference)
+static void use_fit(wavefront *front, const plane_fit *fit)
 {
-    wavefront *front = &space->front;
     front->first_level = fit->first_level;
     front->first_error = (float)fit->first_error / ERROR_UNIT;
     for (int i = 0; i < front->shape.terms; i++)
         front->coefficients[i] = (float)fit->coefficients[i] / COEFFICIENT_UNIT;
-    space->job->kernels->sweep(front);
+}
+
+static void sweep_plane(workspace *space, bool uses_reference)
+{
+    space->job->kernels->sweep(&space->front);
     if (uses_reference)
         cbic_workspace_remove_reference(space);
 }
 
 /* ---- Encoding ---- */
 
-static plane_traits sample_with_best_model(workspace *space, const int32_t *canvas)
+static void sample_for(workspace *space, const cbic_model *model)
 {
-    plane_traits traits = cbic_find_traits(space, canvas);
-    use_model(space, cbic_find_model(space, traits));
     normal_equations *equations = space->equations;
+    use_model(space, model);
     memset(equations->products, 0,
            (space->front.shape.terms + 1) * sizeof *equations->products);
     equations->weight = 0;
     space->job->kernels->sample_equations(&space->front, equations);
-    return traits;
+}
+
+/* Leaves the equations of the model that it chooses. Returns whether the
+ * reference, if there is one, is still the earlier plane. */
+static bool choose_model(workspace *space, const int32_t *canvas, bool has_reference)
+{
+    plane_traits traits = cbic_find_traits(space, canvas);
+    const cbic_model *model = cbic_find_model(space, space->earlier_planes, traits);
+    sample_for(space, model);
+    if (traits.is_unchanged || !(has_reference || model->must_help))
+        return has_reference;
+
+    plane_help help =
+        cbic_measure_help(space, has_reference ? CBIC_FIELD_LEVEL_1 : CBIC_FIELD_LEVEL_2);
+    if (help == NO_HELP && has_reference) {
+        cbic_workspace_remove_reference(space);
+        return choose_model(space, canvas, false);
+    }
+    traits.is_close = help == GREAT_HELP;
+    const cbic_model *better =
+        cbic_find_model(space, help == NO_HELP ? 0 : space->earlier_planes, traits);
+    if (better != model)
+        sample_for(space, better);
+    return has_reference;
 }
 
 /* Chooses a model and fits it. Returns whether it uses the reference. */
@@ -82,16 +99,14 @@ static bool fit_plane(workspace *space, plane_fit *fit)
     int32_t *canvas = cbic_workspace_fold(space, space->plane.levels);
     space->job->kernels->skew(front, canvas);
 
-    plane_traits traits = sample_with_best_model(space, canvas);
-    if (uses_reference && !traits.is_unchanged && !cbic_earlier_plane_helps(space)) {
-        uses_reference = false;
-        cbic_workspace_remove_reference(space);
-        sample_with_best_model(space, canvas);
-    }
+    uses_reference = choose_model(space, canvas, uses_reference);
     double error =
         cbic_solve_predictor(space->equations, front->shape.terms, fit->coefficients);
     fit->first_level = canvas[0];
     fit->first_error = (uint64_t)(fmin(error, front->top) * ERROR_UNIT);
+    use_fit(front, fit);
+    if (front->shape.patch_size && !space->job->study)
+        space->job->kernels->fit_kernel(front, front->kernel_codes);
     return uses_reference;
 }
 
@@ -119,6 +134,8 @@ static bool write_coded(workspace *space, const plane_fit *fit, bit_writer *writ
     put_number(writer, fit->first_error);
     for (int i = 0; i < space->front.shape.terms; i++)
         put_signed(writer, (int64_t)fit->coefficients[i]);
+    for (int i = 0; i < KERNEL_CODES && space->front.shape.patch_size; i++)
+        put_bits(writer, space->front.kernel_codes[i] - MIN_KERNEL_CODE, 8);
     put_bits(writer, doublings, 2);
     put_number(writer, word_bytes / 2);
     if ((ptrdiff_t)(4 * coder->state_count + word_bytes) >= limit - finish_bits(writer))
@@ -136,7 +153,7 @@ static uint8_t *encode_levels(workspace *space, uint8_t *start)
     bit_writer writer = {.next = start + 1};
     const uint8_t *limit = writer.next + plane_bytes(space);
 
-    bool verbatim = cbic_find_model(space, (plane_traits){0})->index_slots;
+    bool verbatim = cbic_find_model(space, 0, (plane_traits){0})->index_slots;
     cbic_write_levels(&space->map, space->plane, verbatim, &writer);
     *start = PLANE_ONE_LEVEL;
     if (level_count(&space->map) == 1)
@@ -152,7 +169,7 @@ static uint8_t *encode_levels(workspace *space, uint8_t *start)
         front->examples = job->study->examples ? job->study->examples + model_number : NULL;
         front->growing_index = front->model->index_slots ? job->study->index : NULL;
     }
-    sweep_plane(space, &fit, uses_reference);
+    sweep_plane(space, uses_reference);
     cbic_workspace_keep_plane(space);
     if (job->study || front->cancelled)
         return start;
@@ -178,7 +195,7 @@ uint8_t *cbic_encode_plane(workspace *space, uint8_t *start)
     uint8_t *end = encode_levels(space, start);
     if (end)
         return end;
-    space->earlier_planes = 0;
+    forget_planes(space);
     *start = PLANE_STORED;
     memcpy(start + 1, space->plane.keys, size);
     return start + 1 + size;
@@ -186,7 +203,7 @@ uint8_t *cbic_encode_plane(workspace *space, uint8_t *start)
 
 /* ---- Decoding ---- */
 
-static bool read_fit(const wavefront *front, bit_reader *reader, plane_fit *fit)
+static bool read_fit(wavefront *front, bit_reader *reader, plane_fit *fit)
 {
     fit->first_level = get_number(reader);
     fit->first_error = get_number(reader);
@@ -196,6 +213,12 @@ static bool read_fit(const wavefront *front, bit_reader *reader, plane_fit *fit)
             return false;
         fit->coefficients[i] = (int32_t)(int64_t)coefficient;
     }
+    for (int i = 0; i < KERNEL_CODES && front->shape.patch_size; i++) {
+        front->kernel_codes[i] = (int32_t)get_bits(reader, 8) + MIN_KERNEL_CODE;
+        if (front->kernel_codes[i] > (i == KERNEL_FALLOFF ? MAX_FALLOFF : MAX_KERNEL_CODE))
+            return false;
+    }
+    use_fit(front, fit);
     return fit->first_level <= (uint64_t)front->top &&
            fit->first_error <= (uint64_t)front->top * ERROR_UNIT;
 }
@@ -235,10 +258,11 @@ static bool decode_modelled(workspace *space, uint32_t model_number, bool uses_r
         return false;
     if (uses_reference)
         use_reference(space);
-    sweep_plane(space, &fit, uses_reference);
+    sweep_plane(space, uses_reference);
     if (front->cancelled || front->coder.overran || front->coder.next != front->coder.end)
         return false;
-    cbic_workspace_unfold(space);
+    job->kernels->unskew(front, cbic_workspace_canvas(space));
+    cbic_workspace_unfold(space, cbic_workspace_canvas(space));
     cbic_workspace_keep_plane(space);
     return true;
 }
@@ -251,7 +275,7 @@ const void *cbic_decode_plane(workspace *space, bit_reader *reader)
     if (*first == PLANE_COPIED)
         return space->reference.keys; /* NULL without a reference */
     if (*first == PLANE_STORED) {
-        space->earlier_planes = 0;
+        forget_planes(space);
         return get_bytes(reader, plane_bytes(space));
     }
 

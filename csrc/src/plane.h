@@ -4,6 +4,20 @@
 
 #include "workspace.h"
 
+/* A plane's first byte. A model's may have PLANE_USES_REFERENCE added. */
+enum {
+    PLANE_STORED,
+    PLANE_ONE_LEVEL,
+    PLANE_COPIED,
+    PLANE_FIRST_MODEL,
+    PLANE_USES_REFERENCE = 128
+};
+
+static inline bool is_modelled(uint8_t first_byte)
+{
+    return first_byte >= PLANE_FIRST_MODEL;
+}
+
 static inline size_t plane_bytes(const workspace *space)
 {
     return space->plane.count * space->plane.type.size;

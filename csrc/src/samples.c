@@ -127,6 +127,8 @@ INLINE void move_plane(int size, bool to_keys, const view *view, const tile *til
                        uint8_t *keys)
 {
     span columns = locate_columns(view, tile);
+    /* Green comes first, whether the bands are RGB or BGR. */
+    plane ^= plane < 2 && (tile->size[PLANES] == 3 || tile->size[PLANES] == 4);
     if (!locate(view, PLANES, tile->first[PLANES] + plane, &columns.offset))
         return;
     for (int y = 0; y < tile->size[ROWS]; y++) {

@@ -38,7 +38,7 @@ cbic_status cbic_view_init(view *view, const layout *layout, const void *samples
 
 bool cbic_view_touches(const view *view, const tile *tile);
 
-/* `plane` counts from the tile's first. Gathering needs a view of everything. */
+/* `plane` counts in the order of coding. Gathering needs a view of everything. */
 void cbic_gather_keys(const view *view, const tile *tile, int plane, void *keys);
 void cbic_scatter_keys(const view *view, const tile *tile, int plane, const void *keys);
 

@@ -25,7 +25,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     uint64_t number;
-    uint32_t checksum, reference_checksum; /* of keys */
+    uint32_t checksum, reference_checksum;
 } coded_tile;
 
 typedef struct {

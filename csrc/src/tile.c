@@ -33,6 +33,8 @@ coded_tile cbic_encode_tile(workspace *space, const tile *tile)
         checksum = cbic_hash(space->plane.keys, plane_bytes(space), checksum);
         next = cbic_encode_plane(space, next);
     }
+    /* The bytes count too, so that even harmless damage is reported. */
+    checksum = cbic_hash(space->output, next - space->output, checksum);
     return (coded_tile){.bytes = space->output,
                         .size = next - space->output,
                         .number = tile->number,
@@ -56,6 +58,7 @@ cbic_status cbic_decode_tile(workspace *space, const tile *tile, coded_tile code
         checksum = cbic_hash(keys, plane_bytes(space), checksum);
         cbic_scatter_keys(&space->job->view, tile, plane, keys);
     }
+    checksum = cbic_hash(coded.bytes, coded.size, checksum);
     bool is_sound =
         (uint32_t)checksum == coded.checksum && CEIL_DIV(reader.position, 8) == coded.size;
     return is_sound ? CBIC_OK : CBIC_ERR_DAMAGED_STREAM;

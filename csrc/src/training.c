@@ -27,8 +27,7 @@ cbic_status cbic_train(const cbic_model *model, float *state, const float *minib
         return CBIC_ERR_KERNELS;
     if (!cbic_model_measure(model, &shape))
         return CBIC_ERR_ARGUMENT;
-    float *rows =
-        aligned_alloc(GROUP * sizeof(float), sizeof(float) * ROW * training_rows(&shape));
+    float *rows = aligned_alloc(GROUP * sizeof(float), sizeof(float) * ROW * ALL_ROWS);
     if (!rows)
         return CBIC_ERR_MEMORY;
 

@@ -7,6 +7,7 @@
 #define CBIC_WAVEFRONT_H
 
 #include "common.h"
+#include "patch_tree.h"
 #include "training.h"
 
 enum {
@@ -21,7 +22,7 @@ enum {
     ROW = MAX_DIAGONAL + 17 * GROUP,
 
     /* Diagonals kept before the first and after the last, for taps to land on. */
-    MARGIN = 32,
+    MARGIN = CBIC_REACH_DIAGONALS + 1,
     /* Cells between diagonals, for borders and vectors that overshoot. */
     DIAGONAL_GAP = 48,
 
@@ -36,22 +37,49 @@ enum {
 
     FIXED_INPUTS = 2, /* spread and brightness */
     INPUTS_PER_MATCH = 3,
+    INPUTS_PER_LOCAL_FIT = 3,
+
+    /* Levels around the mean that tallies of seen values reweigh. */
+    WINDOW = 16,
+    TALLY_FEATURES = 2,
+    MAX_TALLY_BITS = 21,
+
+    /* A learning mixer takes a step once this many pixels are waiting. */
+    LESSON = 128,
+
 };
 
-enum { OUTPUT_MEAN, OUTPUT_SCALE, OUTPUT_TAIL, OUTPUT_CANDIDATES };
+enum { OUTPUT_MEAN, OUTPUT_SCALE, OUTPUT_TAIL, COMPONENT_OUTPUTS };
 
-/* Rows of a batch, after those that make an example. */
+/* Rows of a batch, after those that make an example. Those named DIAGONAL have
+ * a column for every pixel, even when search leaves some out of the others. */
 enum {
     ROW_OUTPUTS = CBIC_ROW_CANDIDATES + CBIC_MAX_CANDIDATES + CBIC_MAX_UNITS,
-    ROW_SETTLED = ROW_OUTPUTS + OUTPUT_CANDIDATES + CBIC_MAX_CANDIDATES,
+    ROW_SETTLED = ROW_OUTPUTS + (COMPONENT_OUTPUTS + 1) * CBIC_MAX_COMPONENTS +
+        TALLY_FEATURES * CBIC_MAX_TALLIES + CBIC_MAX_CANDIDATES,
     ROW_RAW_BITS,
     ROW_REFUTED,
     ROW_POSITION,
-    ROW_CONTEXTS,
+    ROW_WRONG_CANDIDATES,
+    ROW_CONTEXTS = ROW_WRONG_CANDIDATES + CBIC_MAX_CANDIDATES,
     ROW_ENTRIES = ROW_CONTEXTS + CBIC_MAX_CONTEXTS,
     ROW_DIAGONAL_CONTEXTS = ROW_ENTRIES + 2 * CBIC_MAX_CONTEXTS,
     ROW_DIAGONAL_REFUTED = ROW_DIAGONAL_CONTEXTS + CBIC_MAX_CONTEXTS,
-    BATCH_ROWS,
+    PLAIN_ROWS, /* all that the simplest models use */
+
+    ROW_DIAGONAL_LOCAL_TERMS = PLAIN_ROWS,
+    ROW_DIAGONAL_LOCAL_WEIGHT = ROW_DIAGONAL_LOCAL_TERMS +
+        CBIC_MAX_LOCAL_FITS * CBIC_MAX_LOCAL_TERMS,
+    ROW_DIAGONAL_LINEAR,
+    ROW_TALLY_KEYS,
+    ROW_WINDOW_START = ROW_TALLY_KEYS + CBIC_MAX_TALLIES,
+    ROW_WINDOW_MASSES,
+    ROW_WINDOW_WEIGHTS = ROW_WINDOW_MASSES + WINDOW,
+    ROW_WINDOW_FEATURES = ROW_WINDOW_WEIGHTS + WINDOW,
+    ROW_HIDDEN = ROW_WINDOW_FEATURES + WINDOW * TALLY_FEATURES * CBIC_MAX_TALLIES,
+    ROW_SCRATCH = ROW_HIDDEN + CBIC_MAX_HIDDEN_LAYERS * CBIC_MAX_UNITS,
+    ROW_GRADIENTS = ROW_SCRATCH + CBIC_MAX_UNITS,
+    ALL_ROWS = ROW_GRADIENTS + CEIL_DIV((CBIC_MAX_UNITS + 1) * CBIC_MAX_UNITS, ROW),
 };
 
 typedef enum { ENCODING, DECODING, STUDYING } direction;
@@ -72,6 +100,35 @@ typedef struct {
     int32_t origin, mask;
 } field_place;
 
+/* The published algorithm's r, p and T: r in eighths, and the others as eight
+ * times the log2 of a width. */
+enum { KERNEL_FALLOFF, KERNEL_WIDTH, KERNEL_TEMPERATURE, KERNEL_CODES };
+
+enum { MAX_FALLOFF = 32, MIN_KERNEL_CODE = -32, MAX_KERNEL_CODE = 168, KERNEL_SAMPLES = 2048 };
+
+typedef struct {
+    int count;
+    float levels[CBIC_MAX_NEIGHBOURS];
+    float distances[CBIC_MAX_NEIGHBOURS]; /* less the nearest's */
+} neighbour_list;
+
+/* What an encoding spent and expected, over the canvas. */
+typedef struct {
+    int32_t *costs, *modes;
+    size_t chosen;
+    int traced;
+    int32_t traced_levels[CBIC_TRACED];
+    float traced_bits[CBIC_TRACED];
+} probe;
+
+/* It carries on from plane to plane of a tile while the model is the same. */
+typedef struct {
+    const cbic_model *model;
+    float *state; /* the weights, then as many first and second moments */
+    int steps;
+
+} learner;
+
 typedef struct {
     int width, height, lag;
     int stride; /* cells from one diagonal to the next */
@@ -82,7 +139,9 @@ typedef struct {
     cbic_model_shape shape;
     const float *weights;
     const uint32_t *index;
+    patch_tree tree;
     float coefficients[CBIC_MAX_TERMS];
+    int32_t kernel_codes[KERNEL_CODES];
     int32_t top, first_level;
     float first_error;
     float brightness_offset; /* turns a level into about its sample value */
@@ -91,11 +150,19 @@ typedef struct {
     const int *cancel;
     bool cancelled;
     coder coder;
-    float *batch; /* [BATCH_ROWS][ROW] */
+    float *rows;
+    float *batch; /* the rows, past the columns that wait for a lesson */
+    int waiting;
+    learner learner;
+    float *local_sums; /* [shape.local_sums][stride] */
+    float *tallies;    /* how often seen, then how often expected */
+    int tally_bits;
+    neighbour_list *neighbours; /* KERNEL_SAMPLES, which is more than a diagonal */
     uint32_t *image_table;
     int image_table_bits;
     cbic_examples *examples;
     uint32_t *growing_index;
+    probe *probe;
 } wavefront;
 
 /* Weighted sums of products of the terms, with the target last. */
@@ -111,11 +178,14 @@ typedef struct {
     void (*skew_reference)(wavefront *front, int32_t *raster);
     void (*unskew)(wavefront *front, int32_t *raster);
     void (*sample_equations)(wavefront *front, normal_equations *equations);
+    void (*fit_kernel)(wavefront *front, int32_t *codes);
     void (*sweep)(wavefront *front);
     /* Turns the listed steps into states and words, in place. */
     void (*flush)(coder *coder);
-    /* `rows` is [training_rows(shape)][ROW], with a minibatch at its start. */
+    /* `rows` is [ALL_ROWS][ROW], with a minibatch at its start. */
     void (*learn)(const cbic_model_shape *shape, float *state, float *rows, float rate);
+    int (*closest)(const vector_set *centres, const patch_query *query);
+    int (*find_nearest)(const patch_tree *tree, const patch_query *query, match *found);
 } kernel_table;
 
 /* NULL if they are not available. */
@@ -143,16 +213,27 @@ static inline int example_rows(const cbic_model_shape *shape)
     return first_input_row(shape) + shape->units[0];
 }
 
-/* Rows for transposing a minibatch, and for one layer's gradient. */
-enum {
-    TRANSPOSE_ROWS = CEIL_DIV(CBIC_MINIBATCH * CBIC_MAX_UNITS, ROW),
-    GRADIENT_ROWS = CEIL_DIV((CBIC_MAX_UNITS + 1) * CBIC_MAX_UNITS, ROW),
-};
-
-static inline int training_rows(const cbic_model_shape *shape)
+/* The entries in one triangle of a symmetric matrix. */
+static inline int triangle(int size)
 {
-    return example_rows(shape) + (shape->layers + 2) * CBIC_MAX_UNITS + TRANSPOSE_ROWS +
-           GRADIENT_ROWS;
+    return size * (size + 1) / 2;
+}
+
+/* Whether a model needs no more than the fastest path gives. */
+static inline bool is_plain(const cbic_model *model, const cbic_model_shape *shape)
+{
+    return shape->components == 1 && !shape->tallies && !shape->local_fits &&
+           !shape->patch_size && model->learning_rate == 0;
+}
+
+static inline int tally_bits(size_t pixels, int tallies)
+{
+    return MIN(bit_length(pixels * tallies), MAX_TALLY_BITS);
+}
+
+static inline size_t tally_size(int bits)
+{
+    return ((size_t)1 << bits) + WINDOW;
 }
 
 INLINE float *cell(const wavefront *front, int field, int diagonal, int row)

@@ -12,22 +12,6 @@ static int count_folds(int rows, int columns)
     return folds;
 }
 
-/* A ring holds the diagonals that any model's taps reach back over. */
-static void measure_rings(workspace *space)
-{
-    const cbic_library *library = space->job->library;
-    int reach[FIELDS] = {0};
-    for (uint32_t i = 0; i < library->header->model_count; i++) {
-        const cbic_model *model = &library->models[i];
-        const cbic_tap *tap = model->taps;
-        for (int group = 0; group < model->group_count; group++)
-            for (int left = model->groups[group].taps; left; left--, tap++)
-                reach[tap->field] = MAX(reach[tap->field], -(tap->dx + model->lag * tap->dy));
-    }
-    for (int field = 0; field < FIELDS; field++)
-        space->ring_sizes[field] = 1 << bit_length(MAX(reach[field], space->front.lag));
-}
-
 /* Shapes the canvas and places the fields; returns the cells that they need. */
 static size_t shape_canvas(workspace *space, const tile *tile)
 {
@@ -72,8 +56,38 @@ static void *carve(arena *arena, size_t bytes)
 }
 
 typedef struct {
-    size_t cells, steps, folded, area, planes;
+    size_t cells, canvas, steps, folded, area, planes, stride;
+    size_t weights, local_sums;
+    bool is_plain, has_tallies, has_patches;
 } needs;
+
+/* The most that any model of the effort needs. A ring holds the diagonals that
+ * their taps reach back over. */
+static needs measure_models(workspace *space)
+{
+    const cbic_library *library = space->job->library;
+    needs most = {.is_plain = !space->job->is_probed};
+    int reach[FIELDS] = {0};
+    for (uint32_t i = 0; i < library->header->model_count; i++) {
+        const cbic_model *model = &library->models[i];
+        cbic_model_shape shape;
+        if (model->effort != space->job->header.effort)
+            continue;
+        cbic_model_measure(model, &shape);
+        most.is_plain &= is_plain(model, &shape);
+        most.has_tallies |= shape.tallies;
+
+        most.has_patches |= shape.patch_size;
+        most.weights = MAX(most.weights, (size_t)shape.first_weight[shape.layers]);
+        most.local_sums = MAX(most.local_sums, (size_t)shape.local_sums);
+        for (const cbic_tap *tap = model->taps;
+             tap < model->taps + shape.first_tap[CBIC_GROUP_KINDS]; tap++)
+            reach[tap->field] = MAX(reach[tap->field], -(tap->dx + model->lag * tap->dy));
+    }
+    for (int field = 0; field < FIELDS; field++)
+        space->ring_sizes[field] = 1 << bit_length(MAX(reach[field], space->front.lag));
+    return most;
+}
 
 /* Only the last tile along each role differs from the first, but a smaller
  * one may fold into a larger canvas. */
@@ -83,17 +97,19 @@ static needs measure_needs(workspace *space)
     const wavefront *front = &space->front;
     const uint64_t across = layout->tiles[COLUMNS], down = layout->tiles[ROWS];
     const uint64_t corners[] = {0, across - 1, (down - 1) * across, down * across - 1};
-    needs most = {0};
+    needs most = measure_models(space);
     for (size_t i = 0; i < COUNT_OF(corners); i++) {
         tile corner = cbic_layout_tile(layout, corners[i]);
         size_t cells = shape_canvas(space, &corner),
                canvas = (size_t)front->width * front->height;
         most.cells = MAX(most.cells, cells);
+        most.canvas = MAX(most.canvas, canvas);
         most.steps =
             MAX(most.steps,
                 MAX_PASSES * (canvas + (size_t)GROUP * diagonal_count(front)) + 2 * GROUP);
         most.folded = MAX(most.folded, space->folds > 1 ? canvas : 0);
         most.area = MAX(most.area, (size_t)space->rows * space->columns);
+        most.stride = MAX(most.stride, (size_t)front->stride);
         most.planes = corner.size[PLANES];
     }
     return most;
@@ -106,7 +122,17 @@ static void carve_all(workspace *space, const needs *needs, arena *arena)
     wavefront *front = &space->front;
 
     front->cells = carve(arena, needs->cells * sizeof(float));
-    front->batch = carve(arena, BATCH_ROWS * ROW * sizeof(float));
+    front->batch = front->rows =
+        carve(arena, (needs->is_plain ? PLAIN_ROWS : ALL_ROWS) * ROW * sizeof(float));
+    front->learner.state = carve(arena, 3 * needs->weights * sizeof(float));
+
+    front->local_sums =
+        carve(arena, (needs->local_sums * needs->stride + GROUP) * sizeof(float));
+    front->tallies = carve(arena, needs->has_tallies * 2 *
+                                      tally_size(tally_bits(needs->canvas, CBIC_MAX_TALLIES)) *
+                                      sizeof(float));
+    front->neighbours =
+        carve(arena, needs->has_patches * KERNEL_SAMPLES * sizeof(neighbour_list));
     front->image_table = carve(arena, sizeof(uint32_t) << MAX_IMAGE_TABLE_BITS);
     space->plane.keys = carve(arena, plane_bytes);
     space->plane.levels = carve(arena, needs->area * sizeof(int32_t));
@@ -136,7 +162,6 @@ cbic_status cbic_workspace_open(workspace *space, const job *job)
     space->front.direction = job->direction;
     space->front.cancel = job->cancel;
     space->reference.type = space->plane.type;
-    measure_rings(space);
 
     needs needs = measure_needs(space);
     arena arena = {0};
@@ -160,7 +185,8 @@ void cbic_workspace_start_tile(workspace *space, const tile *tile)
     shape_canvas(space, tile);
     space->reference.count = space->plane.count = (size_t)space->rows * space->columns;
 
-    space->earlier_planes = 0;
+    forget_planes(space);
+
     space->planes = tile->size[PLANES];
     space->front.image_table_bits = MIN(bit_length(space->plane.count), MAX_IMAGE_TABLE_BITS);
 }
@@ -205,14 +231,12 @@ void cbic_workspace_remove_reference(workspace *space)
 }
 
 /* Past the end of a row, the last strip repeats the row's last level. */
-static void move_strips(workspace *space, int32_t *levels, bool to_canvas)
+static void move_strips(workspace *space, int32_t *levels, int32_t *canvas, bool to_canvas)
 {
     int width = space->front.width;
-    if (space->folds == 1)
-        return;
     for (int fold = 0; fold < space->folds; fold++)
         for (int y = 0; y < space->rows; y++) {
-            int32_t *strip = space->folded + (size_t)(fold * space->rows + y) * width;
+            int32_t *strip = canvas + (size_t)(fold * space->rows + y) * width;
             int32_t *row = levels + (size_t)y * space->columns;
             int first = fold * width, length = MIN(width, space->columns - first);
             if (to_canvas) {
@@ -225,19 +249,21 @@ static void move_strips(workspace *space, int32_t *levels, bool to_canvas)
         }
 }
 
-static int32_t *canvas_for(const workspace *space, int32_t *levels)
-{
-    return space->folds > 1 ? space->folded : levels;
-}
-
 int32_t *cbic_workspace_fold(workspace *space, int32_t *levels)
 {
-    move_strips(space, levels, true);
-    return canvas_for(space, levels);
+    if (space->folds == 1)
+        return levels;
+    move_strips(space, levels, space->folded, true);
+    return space->folded;
 }
 
-void cbic_workspace_unfold(workspace *space)
+int32_t *cbic_workspace_canvas(const workspace *space)
 {
-    space->job->kernels->unskew(&space->front, canvas_for(space, space->plane.levels));
-    move_strips(space, space->plane.levels, false);
+    return space->folds > 1 ? space->folded : space->plane.levels;
+}
+
+void cbic_workspace_unfold(workspace *space, int32_t *canvas)
+{
+    if (canvas != space->plane.levels)
+        move_strips(space, space->plane.levels, canvas, false);
 }

@@ -16,6 +16,7 @@ typedef struct {
     const kernel_table *kernels;
     direction direction;
     const cbic_study *study;
+    bool is_probed;
     int threads;
     const int *cancel;
 } job;
@@ -42,6 +43,12 @@ void cbic_workspace_close(workspace *space);
 
 void cbic_workspace_start_tile(workspace *space, const tile *tile);
 
+static inline void forget_planes(workspace *space)
+{
+    space->earlier_planes = 0;
+    space->front.learner.model = NULL;
+}
+
 /* Makes the plane just coded the earlier plane of the next. */
 void cbic_workspace_keep_plane(workspace *space);
 
@@ -53,7 +60,10 @@ void cbic_workspace_remove_reference(workspace *space);
 /* Returns the canvas that holds `levels`. */
 int32_t *cbic_workspace_fold(workspace *space, int32_t *levels);
 
-/* Fills the plane's levels from the level field. */
-void cbic_workspace_unfold(workspace *space);
+/* Where a canvas for the plane's levels lies. */
+int32_t *cbic_workspace_canvas(const workspace *space);
+
+/* Fills the plane's levels from a canvas. */
+void cbic_workspace_unfold(workspace *space, int32_t *canvas);
 
 #endif

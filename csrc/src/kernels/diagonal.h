@@ -66,17 +66,17 @@ INLINE void locate_taps(const wavefront *front, const tap_table *table, diagonal
 INLINE void extend_ends(float *cells, int count)
 {
     float first = cells[0], last = cells[count - 1];
-    for (int i = 1; i <= CBIC_REACH_Y; i++)
-        cells[-i] = first;
-    for (int i = 0; i < GROUP; i += LANES)
+    for (int i = 0; i < GROUP; i += LANES) {
+        store(cells - GROUP + i, splat(first));
         store(cells + count + i, splat(last));
+    }
 }
 
 /* Fills the margin's diagonals from `first` on, around `row`. */
 static void fill_margin(const wavefront *front, int field, int first, int row, float value)
 {
     for (int number = first; number < first + MARGIN; number++)
-        for (int i = -GROUP; i < GROUP; i += LANES)
+        for (int i = -2 * GROUP; i < 2 * GROUP; i += LANES)
             store(cell(front, field, number, row + i), splat(value));
 }
 

@@ -7,6 +7,8 @@
 
 #define MIN_SPREAD 0.25f
 #define INPUT_LIMIT 12.0f
+/* Keeps running averages from decaying into slow subnormal numbers. */
+#define TRICKLE 0x1p-20f
 
 /* The taps of one vector of pixels, read in the model's order. */
 typedef struct {
@@ -34,9 +36,10 @@ INLINE vf mean_magnitude(tap_cursor *taps, int count)
          group < last; group++)
 
 /* Differences keep flat areas exact, and two sums halve the wait. */
-INLINE vf predict(const wavefront *front, tap_cursor *taps)
+INLINE vf predict(const wavefront *front, tap_cursor cursor)
 {
     const float *coefficient = front->coefficients;
+    tap_cursor *taps = &cursor;
     vf origin = load(taps->cells + *taps->offset), even = {0}, odd = {0};
     EACH_GROUP (group, front, CBIC_GROUP_LINEAR) {
         vf anchor = next_tap(taps);
@@ -54,6 +57,7 @@ INLINE vf predict(const wavefront *front, tap_cursor *taps)
 /* Where a vector of pixels goes in the batch. With search, only some go. */
 typedef struct {
     float *column;
+    int position; /* on the diagonal */
     bool packs;
     vi order;
 } batch_slot;
@@ -63,32 +67,46 @@ INLINE void put_row(const batch_slot *slot, int row, vf value)
     store(slot->column + row * ROW, slot->packs ? permute(value, slot->order) : value);
 }
 
-/* Fills the rows that depend on taps alone, and returns the prediction. */
-INLINE vf gather_evidence(const wavefront *front, tap_cursor taps, const batch_slot *slot)
+INLINE vf relative(vf difference, vf per_spread)
+{
+    return clamp(difference * per_spread, -INPUT_LIMIT, INPUT_LIMIT);
+}
+
+/* Held to its range in training, it cannot mislead the mixer on unfamiliar data. */
+INLINE vf within_range(vf input, const float range[2])
+{
+    return clamp(input, range[0], range[1]) - 0.5f * (range[0] + range[1]);
+}
+
+typedef struct {
+    vf prediction, per_spread, log_spread;
+    int next_row;
+} evidence;
+
+/* Fills the rows that depend only on the prediction and the taps. */
+INLINE evidence gather_evidence(const wavefront *front, tap_cursor taps, vf prediction,
+                                const batch_slot *slot)
 {
     const cbic_model *model = front->model;
     const cbic_model_shape *shape = &front->shape;
     int row = first_input_row(shape);
 
-    vf prediction = predict(front, &taps), spread = splat(MIN_SPREAD);
+    vf spread = splat(MIN_SPREAD);
+    taps.offset += shape->first_tap[CBIC_GROUP_SPREAD];
     EACH_GROUP (group, front, CBIC_GROUP_SPREAD)
         spread += mean_magnitude(&taps, group->taps);
     put_row(slot, CBIC_ROW_PREDICTION, prediction);
     put_row(slot, CBIC_ROW_SPREAD, spread);
 
-    /* Held to their range in training, these two cannot mislead the mixer on
-     * unfamiliar data; every other input is relative to the spread. */
     vf log_spread = rough_log2(spread), per_spread = 1 / spread;
     vf brightness = rough_log2(larger(prediction + front->brightness_offset, splat(0)) + 16);
-    put_row(slot, row++, clamp(log_spread, model->spread_range[0], model->spread_range[1]));
-    put_row(slot, row++,
-            clamp(brightness, model->brightness_range[0], model->brightness_range[1]));
+    put_row(slot, row++, within_range(log_spread, model->spread_range));
+    put_row(slot, row++, within_range(brightness, model->brightness_range));
 
     for (int i = taps_of(shape, CBIC_GROUP_LEVELS); i; i--)
-        put_row(slot, row++,
-                clamp((next_tap(&taps) - prediction) * per_spread, -INPUT_LIMIT, INPUT_LIMIT));
+        put_row(slot, row++, relative(next_tap(&taps) - prediction, per_spread));
     for (int i = taps_of(shape, CBIC_GROUP_ERRORS); i; i--)
-        put_row(slot, row++, clamp(next_tap(&taps) * per_spread, -INPUT_LIMIT, INPUT_LIMIT));
+        put_row(slot, row++, relative(next_tap(&taps), per_spread));
     EACH_GROUP (group, front, CBIC_GROUP_MAGNITUDE)
         put_row(slot, row++,
                 rough_log2(mean_magnitude(&taps, group->taps) + MIN_SPREAD) - log_spread);
@@ -98,7 +116,7 @@ INLINE vf gather_evidence(const wavefront *front, tap_cursor taps, const batch_s
     }
     for (int k = 0; k < shape->tap_candidates; k++)
         put_row(slot, CBIC_ROW_CANDIDATES + k, next_tap(&taps));
-    return prediction;
+    return (evidence){prediction, per_spread, log_spread, row};
 }
 
 #define SLOW_RATE 0.125f
@@ -121,14 +139,12 @@ INLINE void learn_errors(const wavefront *front, diagonal d)
     const float *trend_north_east = tap_cells(front, d, NORTH_EAST(CBIC_FIELD_TREND));
     const float *noise_west = tap_cells(front, d, WEST(CBIC_FIELD_NOISE));
     const float *noise_north_east = tap_cells(front, d, NORTH_EAST(CBIC_FIELD_NOISE));
-    /* Keeps the averages from decaying into slow subnormal numbers. */
-    const float trickle = 0x1p-20f;
 
     for (int at = 0; at < d.count; at += LANES) {
         vf level = load(levels + at), error = level - load(errors + at);
         store(errors + at, error);
-        average_slowly(trend_west + at, trend_north_east + at, level + trickle, trend + at);
-        average_slowly(noise_west + at, noise_north_east + at, magnitude(error) + trickle,
+        average_slowly(trend_west + at, trend_north_east + at, level + TRICKLE, trend + at);
+        average_slowly(noise_west + at, noise_north_east + at, magnitude(error) + TRICKLE,
                        noise + at);
     }
     extend_ends(errors, d.count);

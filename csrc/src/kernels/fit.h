@@ -15,12 +15,12 @@ static void add_products(const wavefront *front, int count, normal_equations *eq
     _Alignas(vf) float turned[FIT_BATCH * MOST], products[MOST * MOST];
     int rows = front->shape.terms + 1, padded = ROUND_UP(rows, GROUP);
 
-    correlate(front->batch, rows, front->batch, rows, count, turned, products);
+    correlate(front->rows, rows, front->rows, rows, count, turned, products);
     for (int i = 0; i < rows; i++)
         for (int j = 0; j < padded; j++)
             equations->products[i][j] += products[i * padded + j];
     for (int i = 0; i < count; i++)
-        equations->weight += front->batch[rows * ROW + i] * front->batch[rows * ROW + i];
+        equations->weight += front->rows[rows * ROW + i] * front->rows[rows * ROW + i];
 }
 
 /* Writes the terms, the target and the weight of a vector of pixels in rows.
@@ -74,7 +74,7 @@ static void sample_equations(wavefront *front, normal_equations *equations)
         for (; skip < d.count; skip += (1 + scramble(++taken) % (2 * every - 1)) * GROUP) {
             for (int i = 0; i < GROUP; i += LANES)
                 put_terms(front, d, skip + i, (tap_cursor){front->cells + skip + i, offsets},
-                          front->batch + count + i);
+                          front->rows + count + i);
             count += GROUP;
             if (count == FIT_BATCH) {
                 add_products(front, count, equations);

@@ -43,6 +43,26 @@ INLINE void mix_vectors(const wavefront *front, int at, int vectors)
     multiply(&last, vectors);
 }
 
+INLINE float *layer_rows(const cbic_model_shape *shape, float *rows, int layer)
+{
+    int row = layer == 0               ? first_input_row(shape)
+              : layer == shape->layers ? ROW_OUTPUTS
+                                       : ROW_HIDDEN + (layer - 1) * CBIC_MAX_UNITS;
+    return rows + row * ROW;
+}
+
+/* Like `mix`, but it keeps the hidden layers for learning. */
+static void mix_to_learn(const cbic_model_shape *shape, const float *weights, float *rows,
+                         int count)
+{
+    for (int at = 0; at < count; at += 2 * GROUP)
+        for (int layer = 0; layer < shape->layers; layer++)
+            multiply_columns(layer_product(shape, weights, layer,
+                                           layer_rows(shape, rows + at, layer), ROW,
+                                           layer_rows(shape, rows + at, layer + 1), ROW),
+                             count - at > GROUP ? 2 * GROUP : GROUP);
+}
+
 /* Fills the output rows for the first `count` pixels of the batch. */
 static void mix(const wavefront *front, int count)
 {

@@ -3,14 +3,10 @@
 #ifndef CBIC_SYMBOLS_H
 #define CBIC_SYMBOLS_H
 
-#include "distribution.h"
+#include "bins.h"
 #include "rans.h"
 
-/* The last slots announce a level too unlikely for a slot of its own. */
-enum { ESCAPE_SLOTS = 4, BIN_SLOTS = SLOTS - ESCAPE_SLOTS };
-
-/* Codes which candidate is right, if any. Returns whether all pixels had one.
- * Repeated candidates are struck from the rows that `code_bins` then reads. */
+/* Codes which candidate is right, if any. Returns whether all pixels had one. */
 INLINE bool code_choices(direction direction, wavefront *front, int count)
 {
     const int candidates = front->shape.candidates;
@@ -19,7 +15,7 @@ INLINE bool code_choices(direction direction, wavefront *front, int count)
     for (int at = 0; at < count; at += LANES) {
         float *example = front->batch + at;
         candidate_odds odds;
-        read_odds(example, example + ROW_OUTPUTS * ROW, candidates, &odds);
+        read_odds(example, &front->shape, &odds);
         /* Each outcome keeps at least one slot. */
         vf slots_per_odds = (float)(SLOTS - 2 - candidates) / odds.total;
 
@@ -34,7 +30,7 @@ INLINE bool code_choices(direction direction, wavefront *front, int count)
             end = choose_i(chosen, edge, end);
             settled |= chosen;
             start = choose_i(settled, start, edge);
-            store(example + (CBIC_ROW_CANDIDATES + k) * ROW, candidate);
+            store(example + (ROW_WRONG_CANDIDATES + k) * ROW, candidate);
         }
         vi active = first_lanes(count - at);
         take_step(direction, &front->coder, at, active, start, end);
@@ -46,90 +42,10 @@ INLINE bool code_choices(direction direction, wavefront *front, int count)
     return !unsettled;
 }
 
-/* A distribution cut into bins of 2^shift levels, less the candidates that are
- * known to be wrong. */
-typedef struct {
-    distribution shape;
-    vi shift;
-    int32_t top;
-    int excluded;
-    vi levels[CBIC_MAX_CANDIDATES], starts[CBIC_MAX_CANDIDATES], masses[CBIC_MAX_CANDIDATES];
-    vf slots_per_mass;
-} binning;
-
-INLINE void make_bins(const float *example, int32_t top, int candidates, binning *bins)
-{
-    bins->shape = read_distribution(example, example + ROW_OUTPUTS * ROW);
-    bins->shift = larger_i(floor_log2(bins->shape.scale * (1.0f / 3)), splat_i(0));
-    bins->top = top;
-    bins->excluded = 0;
-
-    vi left = splat_i(WHOLE_MASS);
-    for (int k = 0; k < candidates; k++) {
-        vi level = to_int(candidate_level(example, k));
-        vi applies = (level != ABSENT) & (bins->shift == 0);
-        if (!lane_bits(applies))
-            continue;
-        int next = bins->excluded++;
-        bins->levels[next] = level;
-        bins->starts[next] = mass_below(&bins->shape, level, top);
-        bins->masses[next] =
-            applies & (mass_below(&bins->shape, level + 1, top) - bins->starts[next]);
-        left -= bins->masses[next];
-    }
-    bins->slots_per_mass = (float)BIN_SLOTS / larger(to_float(left), splat(1));
-}
-
-INLINE vi without_excluded(const binning *bins, vi level, vi mass)
-{
-    for (int k = 0; k < bins->excluded; k++)
-        mass -= bins->masses[k] & (bins->levels[k] < level);
-    return mass;
-}
-
-INLINE vi first_slot(const binning *bins, vi bin)
-{
-    vi level = bin << bins->shift;
-    vi mass = without_excluded(bins, level, mass_below(&bins->shape, level, bins->top));
-    return to_int(fused(to_float(mass), bins->slots_per_mass, splat(0.5f)));
-}
-
-INLINE vi guess_bin(const binning *bins, vi slot)
-{
-    vf share = to_float(slot) + 0.5f;
-    vf below = share, above = (float)BIN_SLOTS - share;
-    for (int k = 0; k < bins->excluded; k++) {
-        vf edge = to_float(without_excluded(bins, bins->levels[k], bins->starts[k]));
-        vf skipped = to_float(bins->masses[k]) * bins->slots_per_mass;
-        vi passed = edge * bins->slots_per_mass < share;
-        below += only_where(passed, skipped);
-        above += only_where(~passed, skipped);
-    }
-    return level_near(&bins->shape, below, above, bins->top) >> bins->shift;
-}
-
-/* The guess is nearly always right. Otherwise, gallop and then bisect. */
-INLINE vi find_bin(const binning *bins, vi slot, vi active, vi *start, vi *end)
-{
-    vi bin = guess_bin(bins, slot), low = {0}, high = splat_i(bins->top) >> bins->shift;
-    for (int32_t stride = 1;; stride = MIN(2 * stride, WHOLE_MASS / 4)) {
-        *start = first_slot(bins, bin);
-        *end = first_slot(bins, bin + 1);
-        vi down = active & (slot < *start) & (bin > low);
-        vi up = active & (slot >= *end) & (bin < high) & ~down;
-        if (__builtin_expect(!lane_bits(down | up), 1))
-            return bin;
-        high = choose_i(down, bin - 1, high);
-        low = choose_i(up, bin + 1, low);
-        vi middle = (low + high) >> 1;
-        bin = choose_i(down, larger_i(bin - stride, middle),
-                       choose_i(up, smaller_i(bin + stride, middle), bin));
-    }
-}
-
 /* Codes each unsettled level's bin, and notes how many raw bits it still
  * needs. Returns the number of passes that those take. */
-INLINE int code_bins(direction direction, bool searches, wavefront *front, int count)
+INLINE int code_bins(direction direction, bool plain, bool searches, wavefront *front,
+                     int count)
 {
     const int32_t top = front->top;
     vi most_bits = {0};
@@ -146,7 +62,7 @@ INLINE int code_bins(direction direction, bool searches, wavefront *front, int c
             }
         }
         binning bins;
-        make_bins(example, top, searches ? front->shape.candidates : 0, &bins);
+        make_bins(plain, searches, front, example, active, &bins);
 
         vi start, end, escapes;
         vf level = load(example + CBIC_ROW_LEVEL * ROW);
@@ -200,11 +116,12 @@ INLINE void code_raw_bits(direction direction, wavefront *front, int count, int 
     end_pass(direction, &front->coder, count);
 }
 
-INLINE void code_levels(direction direction, bool searches, wavefront *front, int count)
+INLINE void code_levels(direction direction, bool plain, bool searches, wavefront *front,
+                        int count)
 {
     if (searches && code_choices(direction, front, count))
         return;
-    int raw_passes = code_bins(direction, searches, front, count);
+    int raw_passes = code_bins(direction, plain, searches, front, count);
     for (int pass = 0; pass < raw_passes; pass++)
         code_raw_bits(direction, front, count, pass * SLOT_BITS);
 }

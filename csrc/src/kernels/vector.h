@@ -199,6 +199,11 @@ INLINE vi first_lanes(int count)
     return LANE_INDEX < count;
 }
 
+INLINE vi lanes_in(unsigned set)
+{
+    return (splat_i(set) >> LANE_INDEX & 1) != 0;
+}
+
 /* Lane i of the result is lane order[i] of `value`. */
 INLINE vf permute(vf value, vi order)
 {
@@ -260,6 +265,25 @@ INLINE vu load_words(const void *from)
     return (vu)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));
 #else
     return __builtin_convertvector(*(const word_vector *)from, vu);
+#endif
+}
+
+/* Widens LANES signed integers of one or two bytes. */
+INLINE vi load_signed(int size, const void *from)
+{
+#if defined(KERNELS_AVX512)
+    return (vi)(size == 1 ? _mm512_cvtepi8_epi32(_mm_loadu_si128(from))
+                          : _mm512_cvtepi16_epi32(_mm256_loadu_si256(from)));
+#elif defined(KERNELS_AVX2)
+    return (vi)(size == 1 ? _mm256_cvtepi8_epi32(_mm_loadl_epi64(from))
+                          : _mm256_cvtepi16_epi32(_mm_loadu_si128(from)));
+#else
+    typedef int8_t bytes __attribute__((vector_size(LANES), aligned(1), may_alias));
+    typedef int16_t shorts __attribute__((vector_size(2 * LANES), aligned(1), may_alias));
+    return __builtin_convertvector(size == 1
+                                       ? __builtin_convertvector(*(const bytes *)from, shorts)
+                                       : *(const shorts *)from,
+                                   vi);
 #endif
 }
 

@@ -1,8 +1,9 @@
 import argparse
+import stat
 from pathlib import Path
 
 import cbic
-from cbic_tools.arguments import byte_size
+from cbic_tools.arguments import byte_size, positive
 from cbic_tools.images import images_under
 
 
@@ -23,15 +24,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--effort",
         choices=cbic.EFFORTS,
         action="append",
-        help="an effort to serve; may be repeated",
+        help="an effort to serve; may be repeated (default: fast, high and max)",
+    )
+    parser.add_argument(
+        "--context",
+        choices=["3x5", "4x7", "5x9"],
+        default="4x7",
+        help="for thesis (default: 4x7)",
+    )
+    parser.add_argument(
+        "--patches",
+        type=positive,
+        default=20_000_000,
+        help="for thesis: the most to keep (default: 20 million)",
     )
     parser.add_argument(
         "--max-size",
         type=byte_size,
         metavar="SIZE",
-        help="a cap such as 2MB (default: the frames' own size)",
+        help="a cap such as 2MB",
     )
     parser.add_argument("--axes", help="a letter for each dimension, such as YXC or ZYX")
+
+
+def _everyone_may_read(paths: list[Path]) -> bool:
+    """A library can hold pixels of its frames, so it is no more readable than they are."""
+    inside = [entry for path in paths for entry in (path, *path.rglob("*"))]
+    parts = {
+        part
+        for entry in inside
+        if entry.exists()
+        for part in (entry.resolve(), *entry.resolve().parents)
+    }
+    return all(
+        part.stat().st_mode & (stat.S_IXOTH if part.is_dir() else stat.S_IROTH)
+        for part in parts
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,9 +72,13 @@ def run(arguments: argparse.Namespace) -> None:
         **({"efforts": arguments.effort} if arguments.effort else {}),
         axes=arguments.axes,
         max_size=arguments.max_size,
+        context=arguments.context,
+        patches=arguments.patches,
+        mode=0o666 if _everyone_may_read(arguments.paths) else 0o600,
     )
     notes = library.notes
     print(f"{path}: library {library.id}, {library.size:,} bytes, {notes['frames']} frames")
-    for search, bits in notes["held_out_bits_per_sample"].items():
-        chosen = " (chosen)" if search == notes["search"] else ""
+    for search, bits in notes.get("held_out_bits_per_sample", {}).items():
+        efforts = [e for e, chosen in notes["search_by_effort"].items() if chosen == search]
+        chosen = f" (chosen for {', '.join(efforts)})" if efforts else ""
         print(f"  search {search:8}{bits:8.4f} bits per sample, held out{chosen}")

@@ -2,17 +2,20 @@ import argparse
 import json
 import math
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 import cbic
+from cbic.files import check_writable
 from cbic_tools.arguments import positive
 from cbic_tools.errors import UsageError
 from cbic_tools.images import images_under
 from cbic_tools.peers import all_peers
 from cbic_tools.replay import Contender, replay
+from cbic_tools.sweep import sweep
 
 _COLUMNS = {
     "bits_per_sample": ("bits/sample", 4),
@@ -49,6 +52,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the fastest of this many calls counts (default: 3)",
     )
     parser.add_argument("--peers", nargs="*", choices=all_peers(1), help="default: all of them")
+    parser.add_argument(
+        "--plot", type=Path, metavar="PICTURE", help="draw the result as PNG, SVG or PDF"
+    )
+    parser.add_argument(
+        "--sweep",
+        type=Path,
+        metavar="TRAINING_DIR",
+        help="measure the effort thesis with libraries of these frames, for each context and several sizes",
+    )
+    parser.add_argument(
+        "--patches", type=positive, default=20_000_000, help="the largest library of a sweep"
+    )
+    parser.add_argument("-f", "--force", action="store_true", help="replace the picture")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
 
 
@@ -122,7 +138,7 @@ def _print_table(report: dict[str, Any]) -> None:
     print(line)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def _compare(arguments: argparse.Namespace) -> dict[str, Any]:
     efforts = arguments.effort or ["fast"]
     peers = all_peers(arguments.threads)
     with ExitStack() as cleanup:
@@ -144,7 +160,38 @@ def run(arguments: argparse.Namespace) -> None:
     report["library"] = library
     if arguments.library:
         library["frames_to_repay"] = _frames_to_repay(report, 0, len(efforts))
+    return report
+
+
+def _print_sweep(report: dict[str, Any]) -> None:
+    print(f"{'context':8}{'patches':>12}{'bits/sample':>13}")
+    for row in report["sweep"]:
+        print(f"{row['context']:8}{row['patches']:12,}{row['bits_per_sample']:13.4f}")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.plot:
+        from cbic_tools import plots
+
+        plots.check_suffix(arguments.plot)
+        check_writable(arguments.plot, overwrite=arguments.force)
+    if arguments.sweep:
+        training = partial(images_under, [arguments.sweep])
+        report = {"sweep": sweep(training, images_under(arguments.paths), arguments.patches)}
+    else:
+        report = _compare(arguments)
+
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
-        _print_table(report)
+        (_print_sweep if arguments.sweep else _print_table)(report)
+    if arguments.plot:
+        title = ", ".join(map(str, arguments.paths)).encode(errors="replace").decode()
+        figure = (
+            plots.sweep_figure(title, report["sweep"])
+            if arguments.sweep
+            else plots.speed_figure(
+                title, report["codecs"], "bits_per_sample", "bits per sample"
+            )
+        )
+        plots.save(figure, arguments.plot, overwrite=arguments.force)
