@@ -25,7 +25,8 @@ macro(add_kernels name)
   add_library(cbic_${name} OBJECT src/kernels/kernels.c)
   target_compile_definitions(cbic_${name} PRIVATE
     KERNELS_${upper_name} KERNEL_TABLE=cbic_kernels_${name})
-  target_compile_options(cbic_${name} PRIVATE ${ARGN})
+  # Lanes that are masked off hold any bits, and may overflow.
+  target_compile_options(cbic_${name} PRIVATE -fwrapv ${ARGN})
   list(APPEND objects $<TARGET_OBJECTS:cbic_${name}>)
 endmacro()
 

@@ -98,8 +98,8 @@ def explanation_figure(
     """All the arrays are one plane."""
     figure = Figure(figsize=(15, 9), layout="constrained")
     figure.suptitle(title)
-    upper, lower = figure.subfigures(2, 1, height_ratios=[5, 4])
-    left, right = lower.subfigures(1, 2)
+    grid = figure.add_gridspec(2, 2, height_ratios=[5, 4])
+    upper, left, right = map(figure.add_subfigure, (grid[0, :], grid[1, 0], grid[1, 1]))
     _draw_maps(upper, plane, found, pixel, is_change)
     where = f"row {pixel[0]}, column {pixel[1]}: {found.bits[pixel]:.2f} bits"
     _draw_distribution(left, found, plane[pixel], where)

@@ -104,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
         plane,
         replace(found, bits=plane_of(found.bits), most_probable=plane_of(found.most_probable)),
         pixel,
-        cbic.nearest_patches(np.nan_to_num(plane), *pixel, source),
+        cbic.nearest_patches(np.nan_to_num(plane), pixel[0], pixel[1], source),
         f"library {source.name}",
         is_change=reference is not None,
     )

@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--sweep",
         type=Path,
         metavar="TRAINING_DIR",
-        help="measure the effort thesis with libraries of these frames, for each context and several sizes",
+        help="measure thesis with libraries of these frames, by context and size",
     )
     parser.add_argument(
         "--patches", type=positive, default=20_000_000, help="the largest library of a sweep"
