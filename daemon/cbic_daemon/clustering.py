@@ -1,12 +1,12 @@
 """The registry of methods that the `cluster` request serves."""
 
-import threading
 from collections.abc import Callable
 
+import cbic
 from cbic_protocol import Code, Error
 from cbic_protocol.messages import Array, Values, brief
 
-Method = Callable[[Array, Values, threading.Event], Values]
+Method = Callable[[Array, Values, cbic.Cancel], Values]
 """Takes points and parameters, and returns `labels` and any other results.
 
 It stops soon after the cancel is set, and raises ValueError for bad input.
@@ -15,7 +15,7 @@ It stops soon after the cancel is set, and raises ValueError for bad input.
 METHODS: dict[str, Method] = {}
 
 
-def cluster(method: str, points: Array, parameters: Values, cancel: threading.Event) -> Values:
+def cluster(method: str, points: Array, parameters: Values, cancel: cbic.Cancel) -> Values:
     if method not in METHODS:
         known = ", ".join(METHODS) or "none"
         raise Error(

@@ -8,15 +8,17 @@ from collections.abc import Callable
 import zmq
 
 import cbic
+from cbic_daemon.channels import Channels
 from cbic_daemon.jobs import Job, Operation
 from cbic_daemon.libraries import Libraries
 from cbic_daemon.metrics import Metrics
 from cbic_daemon.operations import Operations
 from cbic_daemon.outbox import Outbox
 from cbic_daemon.parsing import parse_request
-from cbic_daemon.replies import Reply, carry_out, explain, refuse
+from cbic_daemon.replies import Reply, carry_out, refuse, report_failure
 from cbic_daemon.scheduler import Scheduler
 from cbic_daemon.settings import Settings
+from cbic_daemon.streaming import Streaming
 from cbic_protocol import Code, Error, messages, transport
 from cbic_protocol.messages import Values
 
@@ -24,8 +26,16 @@ log = logging.getLogger(__name__)
 
 _BURST = 64  # requests taken at once, so that a flood cannot hold the lock
 _LEAST_KEPT_SECONDS = 10  # for a reply whose deadline has passed
+_IDLE_WHILE_STOPPING = 2.0  # seconds; an abandoned stream must not delay the exit
 _ROUTINE = (Code.BUSY, Code.STOPPING, Code.WITHDRAWN)
-_LIMITS = ("max_message", "max_queue", "max_unread", "max_seconds", "max_channels")
+_LIMITS = (
+    "max_message",
+    "max_queue",
+    "max_unread",
+    "max_seconds",
+    "max_streams",
+    "idle_seconds",
+)
 
 
 class Dispatcher:
@@ -39,6 +49,8 @@ class Dispatcher:
         self._outbox = Outbox(socket, settings.max_unread, self._forget)
         self._metrics = Metrics()
         self._stopping_since: float | None = None
+        self._channels = Channels(settings.max_streams, settings.max_queue)
+        streams = Streaming(libraries, self._channels, settings.max_message)
         work = Operations(libraries, settings.max_message)
         queued: list[Callable[..., Values]] = [
             work.encode,
@@ -46,8 +58,16 @@ class Dispatcher:
             work.info,
             work.cluster,
             work.libraries,
+            streams.encode_rows,
+            streams.decode_rows,
+            streams.encode_frames,
+            streams.decode_frames,
         ]
-        self._at_once = [Operation(self.status), Operation(self.withdraw)]
+        self._at_once = [
+            Operation(self.status),
+            Operation(self.withdraw),
+            Operation(self.close),
+        ]
         self._operations = {o.name: o for o in (*map(Operation, queued), *self._at_once)}
 
     def exchange(self) -> bool:
@@ -75,6 +95,8 @@ class Dispatcher:
                 seconds = job.deadline - job.arrived
                 self._stop(job, Error(Code.DEADLINE, f"not done within {seconds:.3g} s"))
         self._outbox.expire(now)
+        stopping = self._stopping_since is not None
+        self._channels.expire(_IDLE_WHILE_STOPPING if stopping else self._settings.idle_seconds)
 
     def begin_stopping(self) -> None:
         if self._stopping_since is None:
@@ -88,9 +110,11 @@ class Dispatcher:
     def is_drained(self) -> bool:
         if self._stopping_since is None or self._scheduler.held:
             return False
-        return not self._outbox.held or (
-            time.monotonic() > self._stopping_since + self._settings.grace_seconds
-        )
+        return not (self._in_grace() and (self._outbox.held or self._channels))
+
+    def _in_grace(self) -> bool:
+        assert self._stopping_since is not None
+        return time.monotonic() < self._stopping_since + self._settings.grace_seconds
 
     def status(self, job: Job) -> Values:
         return {
@@ -111,6 +135,7 @@ class Dispatcher:
                 "bytes": self._scheduler.held,
                 "unread_bytes": self._outbox.held,
             },
+            "streams": {"open": len(self._channels), "bytes": self._channels.held},
             "undelivered": self._outbox.undelivered,
             **self._metrics.report(),
         }
@@ -119,6 +144,10 @@ class Dispatcher:
         for other in self._scheduler.jobs_of(job.client):
             if other.id == request:
                 self._stop(other, Error(Code.WITHDRAWN, "the client withdrew the request"))
+        return {}
+
+    def close(self, job: Job, *, channel: str) -> Values:
+        self._channels.close(channel)
         return {}
 
     def _accept(self, client: bytes, frames: list[memoryview]) -> None:
@@ -135,11 +164,13 @@ class Dispatcher:
                 return
             reply = carry_out(job, self._settings.max_message)
         except Exception as failure:
-            reply = refuse(job, explain(failure))
+            reply = report_failure(job, failure)
         self._answer(job, reply)
 
     def _admit(self, job: Job) -> None:
-        if self._stopping_since is not None:
+        if self._stopping_since is not None and not (
+            job.values.get("channel") in self._channels and self._in_grace()
+        ):
             raise Error(Code.STOPPING, "the daemon is stopping")
         if self._outbox.is_full(job.client):
             raise Error(Code.BUSY, "the daemon is busy: this client has replies to read")

@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import UnionType
@@ -10,12 +9,13 @@ from typing import Union, get_args, get_origin
 
 import numpy as np
 
+import cbic
 from cbic_protocol import Code, Error
 from cbic_protocol.messages import Values, brief
 
 _KIND_NAMES = {
     np.ndarray: "an array part",
-    memoryview: "a bytes part",
+    bytes: "a bytes part",
     str: "a string",
     int: "an integer",
     bool: "true or false",
@@ -34,13 +34,19 @@ class Job:
     operation: "Operation | None" = None
     values: Values = field(default_factory=dict)
     started: float = math.inf
-    cancel: threading.Event = field(default_factory=threading.Event)
+    cancel: cbic.Cancel = field(default_factory=cbic.Cancel)
     verdict: Error | None = None
     """Why it was stopped."""
 
     def stop(self, verdict: Error) -> None:
         self.verdict = self.verdict or verdict
         self.cancel.set()
+
+    def adopt(self, cancel: cbic.Cancel) -> None:
+        """From now on `stop` sets this cancel. In this order, no `stop` is missed."""
+        self.cancel = cancel
+        if self.verdict:
+            raise self.verdict
 
 
 def _kind(annotation: object) -> type:

@@ -165,8 +165,8 @@ class Libraries:
             try:
                 library = self._stored(library_id)
             except cbic.Error:
-                with new_file(self._store / (library_id + _SUFFIX), overwrite=True) as copy:
-                    Path(copy.name).chmod(0o400)
+                target = self._store / (library_id + _SUFFIX)
+                with new_file(target, overwrite=True, mode=0o400) as copy:
                     shutil.copyfileobj(draft, copy)
                 library = self._stored(library_id)
         self._resident[library_id] = library

@@ -14,7 +14,7 @@ from cbic_protocol.messages import Array, Values, brief, check_size
 from cbic_protocol.regions import Index, unpack_region
 
 
-def _decoded_size(facts: cbic.Info, region: tuple[Index, ...]) -> int:
+def decoded_size(facts: cbic.Info, region: tuple[Index, ...]) -> int:
     phantom = np.broadcast_to(np.zeros((), facts.dtype), facts.shape)
     try:
         return int(phantom[region].nbytes)
@@ -38,25 +38,25 @@ class Operations:
         axes: str | None = None,
     ) -> Values:
         chosen = self._libraries.by_name(library)
-        data = cbic.encode(image, chosen, effort, reference, axes, threads=1)
+        data = cbic.encode(image, chosen, effort, reference, axes, threads=1, cancel=job.cancel)
         return {"data": data}
 
     def decode(
         self,
         job: Job,
         *,
-        data: memoryview,
+        data: bytes,
         reference: Array | None = None,
         region: list[Any] | None = None,
     ) -> Values:
         facts = cbic.info(data)
         indices = None if region is None else unpack_region(region)
-        check_size("the decoded image", _decoded_size(facts, indices or ()), self._max_message)
+        check_size("the decoded image", decoded_size(facts, indices or ()), self._max_message)
         library = self._libraries.by_id(facts.library_id)
-        image = cbic.decode(data, library, reference, indices, threads=1)
+        image = cbic.decode(data, library, reference, indices, threads=1, cancel=job.cancel)
         return {"image": image}
 
-    def info(self, job: Job, *, data: memoryview) -> Values:
+    def info(self, job: Job, *, data: bytes) -> Values:
         facts = cbic.info(data)
         return asdict(facts) | {"dtype": facts.dtype.str}
 

@@ -20,11 +20,10 @@ def refuse(job: Job, error: Error) -> Reply:
     # A file's name may hold bytes that msgpack's strings cannot.
     text = str(error).encode(errors="replace").decode()
     header = {"id": job.id, "error": {"code": int(error.code), "message": text}}
-    # A new exception, since the traceback of the old one holds the request's pixels.
-    return Reply([messages.pack_header(header)], Error(error.code, text))
+    return Reply([messages.pack_header(header)], error)
 
 
-def explain(failure: BaseException) -> Error:
+def _explain(failure: BaseException) -> Error:
     if isinstance(failure, Error | cbic.Error):
         return Error(failure.code, str(failure))
     if isinstance(failure, MemoryError):
@@ -33,10 +32,19 @@ def explain(failure: BaseException) -> Error:
     return Error(Code.INTERNAL, f"the daemon failed: {type(failure).__name__}: {failure}")
 
 
+def report_failure(job: Job, failure: BaseException) -> Reply:
+    reply = refuse(job, job.verdict or _explain(failure))
+    # A traceback can form a cycle, which would keep the pixels until the next collection.
+    link: BaseException | None = failure
+    while link:
+        link.__traceback__, link = None, link.__context__
+    return reply
+
+
 def carry_out(job: Job, max_message: int) -> Reply:
     assert job.operation
     try:
         header, payload = messages.pack_values(job.operation.run(job), max_message)
         return Reply([messages.pack_header(header | {"id": job.id}), *payload])
     except BaseException as failure:  # even SystemExit must not cost a worker
-        return refuse(job, job.verdict or explain(failure))
+        return report_failure(job, failure)

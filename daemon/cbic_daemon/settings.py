@@ -30,6 +30,6 @@ class Settings:
     max_queue: int = 2 * MAX_PAYLOAD_BYTES
     max_unread: int = 64 << 20
     max_seconds: float = 3600
-    max_channels: int = 64
+    max_streams: int = 1024
     idle_seconds: float = 300
     grace_seconds: float = 10

@@ -3,13 +3,15 @@
 import select
 import threading
 import time
-from collections.abc import Callable
-from typing import Concatenate, ParamSpec, Self
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Concatenate, ParamSpec, Self
 
 from cbic_protocol import requests
-from cbic_protocol.connection import Call, Connection
+from cbic_protocol.base import BaseClient, checked_window, window_for
+from cbic_protocol.connection import Call
+from cbic_protocol.messages import Array, Values
 from cbic_protocol.requests import Request, T
-from cbic_protocol.transport import PathLike
 
 P = ParamSpec("P")
 
@@ -21,32 +23,12 @@ def _blocking(build: Callable[P, Request[T]]) -> Callable[Concatenate["Client", 
     return requests.as_method(method, build)
 
 
-class Client:
+class Client(BaseClient[bytes, list[Array], Array]):
     """A connection to a daemon. Threads may share it, but then take turns.
 
-    Args:
-        endpoint: By default `CBIC_ENDPOINT`, else the user's private socket.
-        timeout: Seconds for each call, waiting for the daemon to start included.
-        key: For TCP, the client's .key_secret file; by default `CBIC_CLIENT_KEY`.
-        server_key: For TCP, the daemon's .key file; by default `CBIC_SERVER_KEY`.
-
     Raises:
-        Error: From every call; `code` tells the cause.
+        Error: From any call; `code` tells the cause.
     """
-
-    def __init__(
-        self,
-        endpoint: str | None = None,
-        timeout: float = 30,
-        *,
-        key: PathLike | None = None,
-        server_key: PathLike | None = None,
-    ) -> None:
-        self._connection = Connection(endpoint, timeout, key, server_key)
-        self._turn = threading.RLock()
-        self._poller = select.poll()
-        for descriptor in self._connection.descriptors:
-            self._poller.register(descriptor, select.POLLIN)
 
     encode = _blocking(requests.encode)
     decode = _blocking(requests.decode)
@@ -55,9 +37,54 @@ class Client:
     libraries = _blocking(requests.libraries)
     status = _blocking(requests.status)
 
+    def map(
+        self, operation: str, items: Iterable[Any], *, window: int | None = None, **options: Any
+    ) -> Generator[Any, None, None]:
+        """The results of "encode", "decode", "info" or "cluster" on each item, in order.
+
+        At most `window` items are under way; by default, enough to keep every
+        worker busy. Each result has the whole timeout. A failure is raised in
+        its turn, and ends the iteration.
+        """
+        window = window_for(self.status()) if window is None else checked_window(window)
+        calls: deque[Call[Any]] = deque()
+        try:
+            for item in items:
+                with self._turn:
+                    calls.append(self._submit_item(operation, item, options))
+                    self._connection.advance()
+                while calls and (len(calls) == window or calls[0].answer is not None):
+                    yield self._wait(calls.popleft())
+            while calls:
+                yield self._wait(calls.popleft())
+        finally:
+            with self._turn:
+                for call in calls:
+                    self._connection.withdraw(call)
+
+    def close(self) -> None:
+        with self._turn:
+            self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _prepare(self) -> None:
+        self._turn = threading.RLock()
+        self._poller = select.poll()
+        for descriptor in self._connection.descriptors:
+            self._poller.register(descriptor, select.POLLIN)
+
     def _call(self, request: Request[T]) -> T:
         with self._turn:
             return self._wait(self._connection.submit(request))
+
+    def _tell(self, operation: str, values: Values) -> None:
+        with self._turn:
+            self._connection.tell(operation, values)
 
     def _wait(self, call: Call[T]) -> T:
         connection = self._connection
@@ -75,13 +102,3 @@ class Client:
                 connection.withdraw(call)
                 raise
         return call.result()
-
-    def close(self) -> None:
-        with self._turn:
-            self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -7,6 +7,7 @@ import random
 import time
 import weakref
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -49,7 +50,8 @@ class Call(Generic[T]):
 
     def result(self) -> T:
         if isinstance(self.answer, Error):
-            raise self.answer
+            # A copy, or the traceback would tie the request's pixels into a cycle.
+            raise copy(self.answer)
         assert self.answer is not None
         return self.request.read(self.answer)
 
@@ -65,8 +67,8 @@ def _close(context: zmq.Context[Any], sockets: list[transport.Socket], owner: in
 class Connection:
     """Sends calls, matches replies, backs off when told to and resends after a restart.
 
-    Call `advance` after `submit`, when one of `descriptors` is readable, and
-    after `next_retry` seconds.
+    Call `advance` after `submit`, `withdraw` and `tell`, when one of `descriptors` is
+    readable, and after `next_retry` seconds.
     """
 
     def __init__(
@@ -143,9 +145,17 @@ class Connection:
         """Stop caring for a call; a late reply to it is dropped."""
         with_daemon = self._is_with_daemon(call)
         self._forget(call)
-        if with_daemon and self._closer.alive:
-            header = {"id": next(self._ids), "op": "withdraw", "values": {"request": call.id}}
+        if with_daemon:
+            self.tell("withdraw", {"request": call.id})
+
+    def tell(self, operation: str, values: messages.Values) -> None:
+        """Send a request that only saves the daemon work, if it can go now."""
+        if self._closer.alive and os.getpid() == self._owner:
+            header = {"id": next(self._ids), "op": operation, "values": values}
             self._try_send([messages.pack_header(header)])
+
+    def is_idle(self) -> bool:
+        return not self._calls
 
     def overdue(self, call: Call[Any]) -> Error:
         """Why a call has no answer yet."""
@@ -155,7 +165,7 @@ class Connection:
                 cause += " with that public key"
             return DeadlineError(Code.DEADLINE, f"{cause} after {self.timeout:g} s")
         if call.refusal and not self._is_with_daemon(call):
-            return call.refusal
+            return copy(call.refusal)
         return DeadlineError(
             Code.DEADLINE, f"no reply from {self.endpoint} within {self.timeout:g} s"
         )

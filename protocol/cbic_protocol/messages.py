@@ -138,7 +138,7 @@ def _unpack_array(part: Values, frame: memoryview) -> Array:
 
 
 def unpack_values(header: Header, frames: Sequence[memoryview]) -> Values:
-    """The inverse of `pack_values`. Arrays and bytes are views of the frames."""
+    """The inverse of `pack_values`. Arrays are views of their frames."""
     values, parts = header.get("values", {}), header.get("parts", [])
     if not isinstance(values, dict) or not isinstance(parts, list):
         raise _malformed("`values` must be a map, and `parts` a list")
@@ -151,5 +151,7 @@ def unpack_values(header: Header, frames: Sequence[memoryview]) -> Values:
         name = part.get("name") if isinstance(part, dict) else None
         if not isinstance(name, str) or name in values:
             raise _malformed(f"part {brief(part)} needs a name of its own")
-        values[name] = frame if len(part) == 1 else _unpack_array(part, frame)
+        # Not a view: before 3.12.7, Python crashes when it collects a cycle that holds a
+        # memoryview still lent to C, as the traceback of a failed decode does.
+        values[name] = bytes(frame) if len(part) == 1 else _unpack_array(part, frame)
     return values

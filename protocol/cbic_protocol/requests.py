@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import update_wrapper
 from operator import itemgetter
 from types import SimpleNamespace
@@ -52,15 +52,17 @@ class Info:
     effort: str
     library_id: str
     tiles: int
+    needs_reference: bool
 
 
 def read_data(reply: Values) -> bytes:
-    return bytes(reply["data"])
+    data: bytes = reply["data"]
+    return data
 
 
 def _read_info(reply: Values) -> Info:
-    shape, dtype = tuple(reply["shape"]), np.dtype(reply["dtype"])
-    return Info(shape, dtype, reply["effort"], reply["library_id"], reply["tiles"])
+    facts: Values = {**reply, "shape": tuple(reply["shape"]), "dtype": np.dtype(reply["dtype"])}
+    return Info(*(facts[field.name] for field in fields(Info)))
 
 
 def _optional_array(image: ArrayLike | None) -> Array | None:
@@ -118,3 +120,11 @@ def libraries() -> Request[list[Values]]:
 def status() -> Request[Values]:
     """Versions, limits, queue depth, counts, bytes and latency percentiles."""
     return Request("status", {}, dict)
+
+
+MAPPABLE: dict[str, Callable[..., Request[Any]]] = {
+    "encode": encode,
+    "decode": decode,
+    "info": info,
+    "cluster": cluster,
+}

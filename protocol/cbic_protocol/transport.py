@@ -18,6 +18,7 @@ _LAST, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 
 _MAX_SOCKET_PATH_BYTES = zmq.IPC_PATH_MAX_LEN
 _KEEPALIVE_SECONDS = 60
+_IPC_BUFFER_BYTES = 1 << 20  # a usual frame passes in one write
 
 
 def resolve_endpoint(endpoint: str | None) -> str:
@@ -49,6 +50,8 @@ def new_socket(context: zmq.Context[Socket], kind: int, endpoint: str) -> Socket
     # ZeroMQ's own heartbeats would drop a live peer whose queue is full.
     socket.tcp_keepalive = 1
     socket.tcp_keepalive_idle = _KEEPALIVE_SECONDS
+    if not is_tcp(endpoint):  # TCP sizes its own buffers
+        socket.sndbuf = _IPC_BUFFER_BYTES
     return socket
 
 

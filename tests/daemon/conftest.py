@@ -1,10 +1,14 @@
 import os
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
-from daemons import Daemon
+from daemons import Daemon, Gate, wait_until
+
+from cbic_daemon import Server, Settings
+from cbic_daemon.clustering import METHODS
 
 
 @pytest.fixture(autouse=True)
@@ -41,10 +45,39 @@ def daemon(camera_library):
         shared = Daemon(Path(name), "--max-message", "32MiB")
         shutil.copy(camera_library.path, shared.libraries)
         yield shared
+        survived = shared.process.poll() is None
         shared.kill()
+        assert survived and "Traceback" not in shared.log, shared.log
 
 
 @pytest.fixture
 def client(daemon):
     with daemon.client() as client:
         yield client
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    monkeypatch.setitem(METHODS, "gate", Gate())
+    return METHODS["gate"]
+
+
+@pytest.fixture
+def start_server(folder):
+    """A daemon on a thread of this process, where a test can give it methods."""
+    started = []
+
+    def start(**settings):
+        server = Server(Settings(bind=f"ipc://{folder}/socket", **{"workers": 1} | settings))
+        server.endpoint = f"ipc://{folder}/socket"
+        server.thread = threading.Thread(target=server.run)
+        server.thread.start()
+        started.append(server)
+        wait_until((folder / "socket").exists)
+        return server
+
+    yield start
+    for server in started:
+        server.stop()
+        server.stop()
+        server.thread.join()

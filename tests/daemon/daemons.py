@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 
+import cbic
 from cbic_protocol import Client
 
 COMMAND = [sys.executable, "-m", "cbic_tools"]
@@ -65,3 +67,19 @@ class Daemon:
     def restart(self):
         self.kill()
         self.start()
+
+
+class Gate:
+    """A clustering method that runs until the test lets it end, or it is cancelled."""
+
+    def __init__(self):
+        self.opened = threading.Event()
+        self.started, self.cancelled = [], []
+
+    def __call__(self, points, parameters, cancel):
+        self.started.append(parameters.get("tag"))
+        while not self.opened.wait(0.002):
+            if cancel.is_set():
+                self.cancelled.append(parameters.get("tag"))
+                raise cbic.CancelledError
+        return {"labels": points, **parameters}

@@ -42,7 +42,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "max_queue": (byte_size, "SIZE", "of all accepted requests (default: 2GiB)"),
     "max_unread": (byte_size, "SIZE", "of replies held for one client (default: 64MiB)"),
     "max_seconds": (seconds, "SECONDS", "the longest deadline of a request (default: 3600)"),
-    "max_channels": (positive, "N", "open row and frame streams (default: 64)"),
+    "max_streams": (positive, "N", "open row and frame streams (default: 1024)"),
     "idle_seconds": (seconds, "SECONDS", "until an unused stream expires (default: 300)"),
     "grace_seconds": (seconds, "SECONDS", "for streams and readers on SIGTERM (default: 10)"),
     "log_level": (level, "LEVEL", f"one of {', '.join(_LOG_LEVELS)} (default: info)"),

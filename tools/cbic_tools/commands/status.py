@@ -30,6 +30,7 @@ def _print_text(status: Values) -> None:
         "workers": status["workers"],
         "limits": _listed(status["limits"]),
         "queue": _listed(status["queue"]),
+        "streams": _listed(status["streams"]),
         "requests": _listed({name: status[name] for name in ("received", "undelivered")}),
         "errors": _listed({names.get(code, code): n for code, n in status["errors"].items()}),
         "bytes": _listed({"in": status["bytes_in"], "out": status["bytes_out"]}),
@@ -37,7 +38,7 @@ def _print_text(status: Values) -> None:
     for name, count in status["served"].items():
         lines[name] = f"{count:,} served; ms: {_listed(status['latency_ms'][name])}"
     for title, text in lines.items():
-        print(f"{title:10}{text}")
+        print(f"{title:15}{text}")
 
 
 def run(arguments: argparse.Namespace) -> None:
