@@ -159,6 +159,19 @@ def test_a_process_that_never_imports_cbic_writes_and_reads(tmp_path):
         assert next(streams_of(file["a"])) == cbic.encode(FRAMES[0])
 
 
+def test_another_hdf5_program_uses_the_filter(tool, tmp_path):
+    with h5py.File(tmp_path / "plain.h5", "w") as file:
+        file.create_dataset("a", data=FRAMES, chunks=FRAMES.shape)
+    folder = subprocess.check_output([sys.executable, "-m", "cbic.hdf5"], text=True).strip()
+    options = {"cwd": tmp_path, "env": os.environ | {"HDF5_PLUGIN_PATH": folder}, "check": True}
+    subprocess.run(
+        [tool("h5repack"), "-f", "UD=51996,0,3,0,0,0", "plain.h5", "small.h5"], **options
+    )
+    subprocess.run([tool("h5diff"), "plain.h5", "small.h5"], **options)
+    with h5py.File(tmp_path / "small.h5") as file:
+        assert list(streams_of(file["a"])) == [cbic.encode(FRAMES)]
+
+
 @pytest.mark.parametrize("kind", ["zarr 3", "zarr 2", "hdf5"])
 def test_a_library_travels_with_the_data(kind, camera_library, tmp_path):
     path, plugin = tmp_path / "data", cbic.hdf5 if kind == "hdf5" else cbic.zarr

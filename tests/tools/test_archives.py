@@ -160,6 +160,21 @@ def test_after_kills_a_rerun_does_only_what_is_left(tmp_path, target):
     assert snapshot(target) == snapshot(source)
 
 
+def test_an_interrupted_restore_leaves_no_partial_file(tmp_path, target):
+    source, archive = save_frames(tmp_path / "source", 1, shape=(1000, 1000)), tmp_path / "a"
+    for number in range(1, 30):
+        os.link(source / "0000.tif", source / f"{number:04}.tif")
+    run("ingest", source, archive, "-l", "builtin")
+    with started("restore", archive, target, "-j", 1) as restore:
+        wait_until(lambda: any(target.glob("*.tif")))
+        restore.terminate()
+        _, errors = restore.communicate()
+    assert (restore.returncode, errors) == (143, "")
+    assert {path.read_bytes() for path in target.iterdir()} == {
+        (source / "0000.tif").read_bytes()
+    }
+
+
 def test_unsafe_places_for_an_archive_are_refused(source, archive, tmp_path):
     before = snapshot(source)
     (tmp_path / "alias").symlink_to(source)

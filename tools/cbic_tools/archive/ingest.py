@@ -14,7 +14,7 @@ import cbic
 from cbic_tools.archive import layout, twins
 from cbic_tools.archive.choice import library_for
 from cbic_tools.archive.drift import Drift
-from cbic_tools.archive.entry import Entry, Failure
+from cbic_tools.archive.entry import ROOT, Entry, Failure
 from cbic_tools.archive.manifest import Manifest
 from cbic_tools.archive.source import Backlog, walk
 from cbic_tools.archive.storing import Settings, Stored, Task, store_batch
@@ -94,7 +94,16 @@ class Ingest:
         self._considered, self._is_final = to_come, library.path is not None
         self._use(library)
 
+    def _has_gone(self, path: str) -> bool:
+        try:
+            (self.source / path).lstat()
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        return False
+
     def _fail(self, failure: Failure, state: object) -> None:
+        if self.watch and failure.path != ROOT and self._has_gone(failure.path):
+            return  # a writer's temporary file
         if self.tally.failed.get(failure.path) != state:
             warn(f"{self.source / failure.path}: not archived: {failure.cause}")
         self.tally.failed[failure.path] = state
@@ -149,9 +158,7 @@ class Ingest:
     def _count(self, task: Task, result: Stored | Failure) -> None:
         tally = self.tally
         if isinstance(result, Failure):
-            # A watched file that has gone was a writer's temporary one.
-            if not self.watch or (self.source / task.path).exists():
-                self._fail(result, task.seen.signature)
+            self._fail(result, task.seen.signature)
             return
         if not result.entry:
             assert self.watch

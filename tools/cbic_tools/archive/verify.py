@@ -60,6 +60,7 @@ class Verification:
     problems: int = 0
     checked: int = 0
     compared: int = 0
+    recompressed: int = 0
 
     def _problem(self, text: str) -> None:
         self.problems += 1
@@ -126,6 +127,7 @@ class Verification:
             elif (entry.type, entry.target) != (found.type, found.target):
                 self._problem(f"{found.path}: it differs from the archived version")
             elif entry.type == "file":
+                self.recompressed += entry.kept == "recompressed"
                 yield entry
 
     def compare(self, manifest: Manifest, source: Path) -> None:

@@ -1,21 +1,26 @@
-"""Runs a job over many files, in local processes or on a Dask cluster."""
+"""Runs a job over many files, in several processes."""
 
 import errno
 import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from typing import Protocol, Self, TypeVar
 
-import cbic
 from cbic_tools.archive.entry import Failure
-from cbic_tools.errors import UsageError, explain
-from cbic_tools.terminal import warn
+from cbic_tools.errors import explain
 
 
 class Task(Protocol):
@@ -29,7 +34,7 @@ T = TypeVar("T", bound=Task)
 R = TypeVar("R")
 
 _BATCH_FILES, _BATCH_BYTES = 128, 16 << 20
-_CONNECT_SECONDS = 15
+_SECONDS_TO_CLEAR_UP = 2
 
 
 def attempt(job: Callable[[T], R], task: T) -> R | Failure:
@@ -40,7 +45,7 @@ def attempt(job: Callable[[T], R], task: T) -> R | Failure:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
             raise
         return Failure(task.path, error.strerror or explain(error))
-    except (UsageError, cbic.Error, MemoryError) as error:
+    except Exception as error:
         return Failure(task.path, explain(error))
 
 
@@ -52,10 +57,23 @@ def _start_worker(lifeline: Connection) -> None:
     def end_with_parent() -> None:
         with suppress(EOFError):
             lifeline.recv()
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(_SECONDS_TO_CLEAR_UP)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _stoppable(job: Callable[[list[T]], list[R]], batch: list[T]) -> list[R]:
+    """SIGTERM unwinds the job, which removes its partial output, and then ends the worker."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return job(batch)
+    except KeyboardInterrupt:
+        os._exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 class Workers:
@@ -89,10 +107,10 @@ class Workers:
     def _submit(self, job: Callable[[list[T]], list[R]], batch: list[T]) -> Future[list[R]]:
         if self._executor:
             with suppress(BrokenProcessPool):
-                return self._executor.submit(job, batch)
+                return self._executor.submit(_stoppable, job, batch)
         self._cleanup.close()
         self._executor = self._start()
-        return self._executor.submit(job, batch)
+        return self._executor.submit(_stoppable, job, batch)
 
     def _batches(self, tasks: Iterable[T]) -> Iterator[list[T]]:
         """Small at first, so that a few files still reach every worker."""
@@ -135,33 +153,3 @@ class Workers:
                     yield [(task, Failure(task.path, "it crashed the process that read it"))]
             else:
                 return
-
-
-class Cluster(Workers):
-    """The workers of a Dask scheduler, which reruns the jobs of any that dies."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client, KilledWorker
-        except ImportError:
-            raise UsageError("--scheduler needs Dask: pip install 'cbic[dask]'") from None
-        super().__init__()
-        self._crash = KilledWorker
-        try:
-            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise UsageError(f"no Dask scheduler answers at {address}: {error}") from None
-        self._cleanup.callback(self._client.close)
-        self._executor = self._client.get_executor(pure=False)
-        self._count_threads()
-        if not self._client.nthreads():
-            warn(f"the scheduler at {address} has no workers yet; waiting for one")
-
-    def _count_threads(self) -> None:
-        self.width = max(1, sum(self._client.nthreads().values()))
-
-    def _batches(self, tasks: Iterable[T]) -> Iterator[list[T]]:
-        for number, batch in enumerate(super()._batches(tasks)):
-            if number % self.width == 0:  # workers come and go
-                self._count_threads()
-            yield batch

@@ -1,11 +1,12 @@
 import argparse
 from pathlib import Path
 
+from cbic_tools.archive.cluster import Cluster
 from cbic_tools.archive.ingest import Ingest
 from cbic_tools.archive.locking import is_within, open_for_ingest
 from cbic_tools.archive.source import check_source
 from cbic_tools.archive.watching import Watch
-from cbic_tools.archive.workers import Cluster, Workers
+from cbic_tools.archive.workers import Workers
 from cbic_tools.arguments import add_jobs_argument, seconds
 from cbic_tools.coder import named_library
 from cbic_tools.container import KEPT_AS

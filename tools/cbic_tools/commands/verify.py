@@ -37,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(
             f"all {verification.compared:,} files of {source} can be restored from the archive"
         )
+        if count := verification.recompressed:
+            print(f"{count:,} of them with the same samples and metadata, but other bytes")
     else:
         print("the archive is sound")
     return 0

@@ -69,9 +69,12 @@ def locate(file: File) -> list[Raster]:
         raise UnsuitableError(f"its compression ({', '.join(names)}) cannot be replaced")
 
     covered = sum(extents.total(raster.extents) for raster in rasters)
-    if covered > _MOST_SHARING * extents.size_of(file) and len(rasters[0].extents) > 1:
+    size = extents.size_of(file)
+    if any(sum(extent) > size for raster in rasters for extent in raster.extents):
+        raise ValueError("the file is cut short")
+    if covered > _MOST_SHARING * size:
         raise UnsuitableError("most of its strips or tiles share their bytes")
-    if len(rasters) == len(tiff.pages) == 1 and 2 * covered <= extents.size_of(file):
+    if len(rasters) == len(tiff.pages) == 1 and 2 * covered <= size:
         return [_whole_stack(tiff, rasters[0])]
     return stacked(rasters)
 
