@@ -1,6 +1,7 @@
 """Measures `cbic ingest`. Linux only, as it pins processes to cores.
 
-python benchmarks/ingest.py speed FRAMES     against the same work in memory
+python benchmarks/ingest.py fits FRAMES      FITS files, against the same work in memory
+python benchmarks/ingest.py tif FRAMES       the same for TIFF
 python benchmarks/ingest.py rice FRAMES      against FITS tile compression
 python benchmarks/ingest.py many FRAMES      time and memory for each of many small files
 python benchmarks/ingest.py large FRAMES     memory for one large stack
@@ -13,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -82,15 +84,14 @@ def in_memory(frames, count):
         assert np.array_equal(cbic.decode(cbic.encode(frame, threads=1), threads=1), frame)
 
 
-def speed(frames, work, count=2000):
-    for suffix in WRITERS:
-        save(frames, count, work / "source", suffix)
-        direct = timed(in_memory, frames, count)
-        one, two = ingest_seconds(work, 1), ingest_seconds(work, 2)
-        print(
-            f"{count} {suffix}: in memory {direct:.2f} s; one core {one:.2f} s "
-            f"({direct / one:.0%}); two cores {two:.2f} s ({one / two:.2f}x)"
-        )
+def speed(suffix, frames, work, count=2000):
+    save(frames, count, work / "source", suffix)
+    direct = timed(in_memory, frames, count)
+    one, two = ingest_seconds(work, 1), ingest_seconds(work, 2)
+    print(
+        f"{count} {suffix}: in memory {direct:.2f} s; one core {one:.2f} s "
+        f"({direct / one:.0%}); two cores {two:.2f} s ({one / two:.2f}x)"
+    )
 
 
 def rice_and_verify(source, output):
@@ -162,7 +163,8 @@ def start(frames, work, count=15):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (speed, rice, many, large, start)}
+    measures = {measure.__name__: measure for measure in (rice, many, large, start)}
+    measures |= {suffix: partial(speed, suffix) for suffix in WRITERS}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -4,7 +4,16 @@ import time
 
 import pytest
 import tifffile
-from cli_runs import archived_count, listed, run, save_frames, snapshot, started, wait_until
+from cli_runs import (
+    archived_count,
+    info,
+    listed,
+    run,
+    save_frames,
+    snapshot,
+    started,
+    wait_until,
+)
 from distributed import Client, LocalCluster
 from frames import text_pages
 
@@ -43,10 +52,21 @@ def test_a_few_files_use_the_built_in_library_which_is_stored_twice(tmp_path, ar
 def test_a_library_is_built_once_where_it_earns_its_space(tmp_path, archive):
     source = save_pages(tmp_path / "source", 300)
     assert "drift" not in run("ingest", source, archive).err
+    assert len(list(archive.rglob("*.cbl"))) == 2
     run("ingest", source, tmp_path / "plain", "-l", "builtin")
     assert size_of(archive) < size_of(tmp_path / "plain")
     assert "building" not in run("ingest", save_pages(source, 2, seed=1), archive).err
     assert len(libraries_used(archive) - {cbic.Library.builtin().id}) == 1
+    run("verify", archive, "--against", source)
+
+
+def test_an_effort_is_used_or_refused_at_once(tmp_path, archive):
+    source, effort = save_frames(tmp_path / "source", 2), cbic.EFFORTS[1]
+    library = cbic.build_library(text_pages(1, shape=(40, 40)), tmp_path / "a.cbl", ["fast"])
+    refusal = run("ingest", source, archive, "-e", effort, "-l", library.path, status=1)
+    assert "not built for this effort" in refusal.err
+    run("ingest", source, archive, "-e", effort)
+    assert info(archive / listed(archive)[0]["stored"])["effort"] == effort
     run("verify", archive, "--against", source)
 
 

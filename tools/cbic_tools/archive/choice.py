@@ -91,13 +91,17 @@ def library_for(
 
     known = len(frames) * 3 // 4
     warn(f"building a library from {known} frames; `-l builtin` skips this")
-    library = cbic.build_library(
-        (frame.pixels for frame in frames[:known]),
-        scratch / f"{to_come}.cbl",
-        efforts=(effort,),
-        max_size=int(streams / _COPIES / _STREAMS_PER_LIBRARY),
-        mode=layout.FILE_MODE,
-    )
+    try:
+        library = cbic.build_library(
+            (frame.pixels for frame in frames[:known]),
+            scratch / f"{to_come}.cbl",
+            efforts=(effort,),
+            max_size=int(streams / _COPIES / _STREAMS_PER_LIBRARY),
+            mode=layout.FILE_MODE,
+        )
+    except cbic.ArgumentError as error:  # the cap leaves no room for this effort's mixers
+        warn(f"{error}: using the built-in one")
+        return cbic.Library.builtin()
     ratio = sum(frame.cost(library, effort) for frame in frames[known:]) / sum(
         builtin_costs[known:]
     )

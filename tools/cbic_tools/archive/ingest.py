@@ -69,7 +69,8 @@ class Ingest:
             if self.effort in library.efforts:
                 self.library, self._considered = library, last.considered
                 self._is_final = library.id != cbic.Library.builtin().id
-        self._use(self.library or cbic.Library.builtin())
+        if self.library:
+            self._use(self.library)
 
     def _use(self, library: cbic.Library) -> None:
         twins.adopt(self.archive, self.manifest, library, self._considered)
@@ -79,7 +80,8 @@ class Ingest:
     def _consider_library(self, backlog: Backlog) -> None:
         # A watched sensor is expected to write as much again as it has so far.
         to_come = backlog.size + self.tally.source_bytes
-        if self._is_final or to_come <= _RECONSIDER_AFTER_GROWTH * self._considered:
+        has_grown = to_come > _RECONSIDER_AFTER_GROWTH * self._considered
+        if self.library and (self._is_final or not has_grown):
             return
         library = library_for(
             self.source,

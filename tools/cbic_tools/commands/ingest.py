@@ -60,7 +60,9 @@ def _print_summary(ingest: Ingest) -> None:
         if count:
             print(f"{count:9,} {what}")
     if ingest.library:
-        print(f"library {ingest.library.id}: 2 copies of {ingest.library.size:,} bytes")
+        print(
+            f"library {ingest.library.id}: 2 copies of {ingest.library.size:,} bytes, besides"
+        )
     if ingest.drift and ingest.drift.report:
         print("the frames have drifted away from this library")
 
