@@ -84,14 +84,21 @@ def in_memory(frames, count):
         assert np.array_equal(cbic.decode(cbic.encode(frame, threads=1), threads=1), frame)
 
 
+def with_processor_time(function, *arguments):
+    """The result, and the seconds that this process and its children spent on a core."""
+    before = sum(os.times()[:4])
+    return function(*arguments), sum(os.times()[:4]) - before
+
+
 def speed(suffix, frames, work, count=2000):
     save(frames, count, work / "source", suffix)
-    direct = timed(in_memory, frames, count)
-    one, two = ingest_seconds(work, 1), ingest_seconds(work, 2)
-    print(
-        f"{count} {suffix}: in memory {direct:.2f} s; one core {one:.2f} s "
-        f"({direct / one:.0%}); two cores {two:.2f} s ({one / two:.2f}x)"
-    )
+    direct, direct_busy = with_processor_time(timed, in_memory, frames, count)
+    one, one_busy = with_processor_time(ingest_seconds, work, 1)
+    two, two_busy = with_processor_time(ingest_seconds, work, 2)
+    print(f"{count} {suffix} files   seconds  processor")
+    print(f"in memory {direct:14.2f}{direct_busy:11.2f}")
+    print(f"one core  {one:14.2f}{one_busy:11.2f}   {direct / one:.0%} of the speed in memory")
+    print(f"two cores {two:14.2f}{two_busy:11.2f}   {one / two:.2f}x one core")
 
 
 def rice_and_verify(source, output):

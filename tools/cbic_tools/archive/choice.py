@@ -12,11 +12,11 @@ from cbic_tools.archive import layout
 from cbic_tools.archive.entry import Entry
 from cbic_tools.errors import UsageError
 from cbic_tools.packing import pixels_in
-from cbic_tools.raster import Array
+from cbic_tools.raster import BLOCK_BYTES, Array
 from cbic_tools.terminal import warn
 
 _FRAME_BYTES, _SAMPLE_BYTES, _MOST_FRAMES = 2 << 20, 48 << 20, 1024
-_LEAST_FRAMES = 4
+_LEAST_FRAMES, _MOST_BANDS = 4, 16
 _COPIES = 2
 _SMALLEST_LIBRARY = 64_000
 # Streams must be this many times a library's copies before it is tried, and it is capped so.
@@ -28,6 +28,14 @@ class _Frame:
     pixels: Array
     weight: float
     """How many such frames the files hold."""
+    is_from_large_file: bool
+
+    def lessons(self) -> list[Array]:
+        """A long stack is learnt slice by slice, which takes a build far less memory."""
+        shape = self.pixels.shape
+        if self.is_from_large_file and len(shape) > 2 and shape[-1] > _MOST_BANDS:
+            return list(self.pixels.reshape(-1, *shape[-2:]))
+        return [self.pixels]
 
     def cost(self, library: cbic.Library | None, effort: str) -> float:
         return self.weight * len(cbic.encode(self.pixels, library, effort))
@@ -45,7 +53,8 @@ def _frames_of(
         for index in sorted(set(chosen)):
             block = blocks[index]
             pixels = block.to_array(extents.read(plain, block.extents)).squeeze()
-            yield _Frame(pixels, chosen.count(index) * share / size * samples / pixels.size)
+            weight = chosen.count(index) * share / size * samples / pixels.size
+            yield _Frame(pixels, weight, size > BLOCK_BYTES)
 
 
 def _sample(
@@ -93,7 +102,7 @@ def library_for(
     warn(f"building a library from {known} frames; `-l builtin` skips this")
     try:
         library = cbic.build_library(
-            (frame.pixels for frame in frames[:known]),
+            (lesson for frame in frames[:known] for lesson in frame.lessons()),
             scratch / f"{to_come}.cbl",
             efforts=(effort,),
             max_size=int(streams / _COPIES / _STREAMS_PER_LIBRARY),
