@@ -89,13 +89,14 @@ class Dispatcher:
 
     def expire(self) -> None:
         now = time.monotonic()
-        jobs = [*self._scheduler.running, *self._scheduler.waiting()]
-        for job in jobs:
+        stopping = self._stopping_since is not None
+        for job in self._scheduler.jobs():
             if job.deadline < now:
                 seconds = job.deadline - job.arrived
                 self._stop(job, Error(Code.DEADLINE, f"not done within {seconds:.3g} s"))
+            elif stopping and not self._in_grace() and self._outbox.is_full(job.client):
+                self._stop(job, Error(Code.STOPPING, "the daemon stopped; replies were unread"))
         self._outbox.expire(now)
-        stopping = self._stopping_since is not None
         self._channels.expire(_IDLE_WHILE_STOPPING if stopping else self._settings.idle_seconds)
 
     def begin_stopping(self) -> None:
@@ -104,7 +105,7 @@ class Dispatcher:
             log.info("stopping once the accepted work is done")
 
     def abort(self) -> None:
-        for job in [*self._scheduler.running, *self._scheduler.waiting()]:
+        for job in self._scheduler.jobs():
             self._stop(job, Error(Code.STOPPING, "the daemon was stopped"))
 
     def is_drained(self) -> bool:
@@ -129,7 +130,7 @@ class Dispatcher:
             "efforts": cbic.EFFORTS,
             "limits": {name: getattr(self._settings, name) for name in _LIMITS},
             "queue": {
-                "waiting": sum(1 for _ in self._scheduler.waiting()),
+                "waiting": len(self._scheduler.jobs()) - len(self._scheduler.running),
                 "running": len(self._scheduler.running),
                 "clients": self._scheduler.clients,
                 "bytes": self._scheduler.held,

@@ -1,7 +1,7 @@
 """Decides which jobs are accepted, and which runs next."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cbic_daemon.jobs import Job
@@ -40,8 +40,9 @@ class Scheduler:
     def clients(self) -> int:
         return len(self._accounts)
 
-    def waiting(self) -> Iterator[Job]:
-        return (job for account in self._accounts.values() for job in account.waiting)
+    def jobs(self) -> list[Job]:
+        waiting = (job for account in self._accounts.values() for job in account.waiting)
+        return [*self.running, *waiting]
 
     def jobs_of(self, client: bytes) -> list[Job]:
         account = self._accounts.get(client, _Account())

@@ -168,6 +168,17 @@ def test_a_client_that_does_not_read_is_held_to_a_bound_and_loses_nothing(start_
         assert client.status()["undelivered"] == 0
 
 
+def test_a_client_that_does_not_read_cannot_prevent_the_exit(start_daemon):
+    daemon = start_daemon("--max-unread", "1MB", "--grace-seconds", 0.2)
+    data = cbic.encode(np.zeros((1000, 1000), np.uint8))
+    with daemon.client() as client, RawClient(daemon.endpoint, rcvhwm=1) as deaf:
+        for _ in range(100):
+            deaf.send("decode", parts=[{"name": "data"}], frames=[data])
+        wait_until(lambda: client.status()["queue"]["unread_bytes"] >= 1e6)
+        daemon.process.terminate()
+        assert daemon.process.wait(30) == 0
+
+
 def test_stopping_finishes_accepted_work_and_takes_no_more(start_server, gate):
     server = start_server()
     with RawClient(server.endpoint) as raw:
