@@ -39,9 +39,7 @@ class Call(Generic[T]):
 
     id: int
     request: Request[T]
-    header: messages.Header
-    payload: list[memoryview]
-    deadline: float | None
+    frames: list[messages.Bytes]
     on_answer: Callable[[], object] | None = None
     answer: messages.Values | Error | None = None
     refusal: BusyError | None = None
@@ -133,11 +131,11 @@ class Connection:
             self._socket.disconnect(self.endpoint)
             self._socket.connect(self.endpoint)
         header, payload = messages.pack_values(request.values)
-        header |= {"id": next(self._ids), "op": request.operation, "timeout": self.timeout}
-        size = len(messages.pack_header(header))
-        messages.check_size("the header", size, messages.MAX_HEADER_BYTES)
-        deadline = time.monotonic() + self.timeout if timed else None
-        call = Call(header["id"], request, header, payload, deadline)
+        number, timeout = next(self._ids), self.timeout if timed else None
+        header |= {"id": number, "op": request.operation, "timeout": timeout}
+        packed = messages.pack_header(header)
+        messages.check_size("the header", len(packed), messages.MAX_HEADER_BYTES)
+        call = Call(number, request, [packed, *payload])
         self._calls[call.id] = self._unsent[call.id] = call
         return call
 
@@ -225,10 +223,7 @@ class Connection:
 
     def _send_next(self) -> None:
         call = next(iter(self._unsent.values()))
-        left = call.deadline and max(call.deadline - time.monotonic(), 0.0)
-        if self._try_send(
-            [messages.pack_header(call.header | {"timeout": left}), *call.payload]
-        ):
+        if self._try_send(call.frames):
             del self._unsent[call.id]
 
     def _accept(self, frames: list[memoryview]) -> None:

@@ -18,6 +18,8 @@ _LAST, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 
 _MAX_SOCKET_PATH_BYTES = zmq.IPC_PATH_MAX_LEN
 _KEEPALIVE_SECONDS = 60
+# Below this, a copy costs less than waking the thread that releases a borrowed buffer.
+_LEAST_BORROWED_BYTES = 1 << 20
 _IPC_BUFFER_BYTES = 1 << 20  # a usual frame passes in one write
 
 
@@ -46,6 +48,7 @@ def is_tcp(endpoint: str) -> bool:
 
 def new_socket(context: zmq.Context[Socket], kind: int, endpoint: str) -> Socket:
     socket = context.socket(kind)
+    socket.copy_threshold = _LEAST_BORROWED_BYTES
     socket.ipv6 = endpoint.startswith("tcp://[")
     # ZeroMQ's own heartbeats would drop a live peer whose queue is full.
     socket.tcp_keepalive = 1
