@@ -48,7 +48,9 @@ def learn_models(frames: list[Array], plan: Plan) -> tuple[list[Model], Array]:
     schedule, has_index = plan.schedule, plan.search is Search.LIBRARY
     fresh = [new_model(plan.effort, n, plan.search, plan.index_slots) for n in EARLIER_PLANES]
     walked = frames if has_index else crop_to(frames, schedule.samples)
-    examples, index = study(fresh, walked, plan.axes, schedule.examples)
+    # Examples for an index are three times as long.
+    capacity = schedule.examples // (2 if has_index else 1)
+    examples, index = study(fresh, walked, plan.axes, capacity)
     # With fewer, the built-in mixer is the better one; but it cannot use an index.
     least_examples = 1 << (11 if has_index else 14)
 
@@ -56,7 +58,7 @@ def learn_models(frames: list[Array], plan: Plan) -> tuple[list[Model], Array]:
     if plan.learns_stacks and not has_index and not any(has_own_planes[1:]):
         # Frames will be stacked, or coded against the one before.
         stacks = crop_to(stack_runs(frames), schedule.samples)
-        examples[1:] = study(fresh, stacks, "ZYX", schedule.examples)[0][1:]
+        examples[1:] = study(fresh, stacks, "ZYX", capacity // 2)[0][1:]
 
     models = []
     for earlier, model in enumerate(fresh):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from cbic._errors import DamagedLibraryError, MissingLibraryError
+from cbic._errors import LibraryError, MissingLibraryError
 from cbic._library import Library, PathLike, format_id
 from cbic._native import ffi
 
@@ -49,7 +49,7 @@ def find_library(library_id: str, first: Iterable[PathLike] = ()) -> Library:
 
     Raises:
         MissingLibraryError: There is none.
-        DamagedLibraryError: Every copy is damaged.
+        LibraryError: No copy opens. Only when there are several is one verified.
     """
     with suppress(MissingLibraryError):
         return Library.builtin(library_id)
@@ -63,7 +63,7 @@ def find_library(library_id: str, first: Iterable[PathLike] = ()) -> Library:
             "to CBIC_LIBRARY_PATH"
         )
     for path in copies[:-1]:
-        with suppress(DamagedLibraryError):
+        with suppress(LibraryError):
             library = Library(path)
             library.verify()
             return library

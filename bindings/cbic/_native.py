@@ -53,10 +53,14 @@ _ERRORS: dict[int, type[errors.Error]] = {
 
 def check(status: int, library: object = None) -> None:
     """Raise the exception for a C status, naming `library` if it is at fault."""
-    if status == lib.CBIC_OK:
-        return
+    if status != lib.CBIC_OK:
+        # Held in a variable, it would form a cycle that keeps callers' buffers exported.
+        raise _error_for(status, library)
+
+
+def _error_for(status: int, library: object) -> Exception:
     if status == lib.CBIC_ERR_MEMORY:
-        raise MemoryError("cbic could not allocate its working memory")
+        return MemoryError("cbic could not allocate its working memory")
     kind = _ERRORS.get(status, errors.Error)
     text = ffi.string(lib.cbic_status_text(status)).decode()
     if status == lib.CBIC_ERR_IO:
@@ -65,7 +69,7 @@ def check(status: int, library: object = None) -> None:
         text = f"{library}: {text}"
     error = kind(text)
     error.code = status
-    raise error
+    return error
 
 
 def available_kernels() -> list[str]:

@@ -15,7 +15,7 @@ Offset = tuple[int, int]
 Tap = tuple[int, int, int]
 Group = tuple[int, list[Tap]]
 
-LAG = 2
+LAG = 3
 EARLIER_PLANES = range(lib.CBIC_MAX_EARLIER_PLANES + 1)
 
 LEVEL, LEVEL_1, LEVEL_2 = LEVELS = range(lib.CBIC_FIELD_LEVEL, lib.CBIC_FIELD_LEVEL_2 + 1)
@@ -51,6 +51,7 @@ class _Effort:
     local_fits: tuple[tuple[int, float], ...] = ()  # terms and decay
     seen_neighbours: tuple[Offset, ...] | None = None
     widest_context: bool = False
+    past_reach: Offset = (0, 0)
 
 
 MIXER_EFFORTS = {
@@ -71,6 +72,7 @@ MIXER_EFFORTS = {
         components=4,
         learning_rate=0.002,
         widest_context=True,
+        past_reach=(10, 4),
         local_fits=((8, 0.75), (18, 0.92), (32, 0.985)),
         seen_neighbours=(W, N),
     ),
@@ -132,7 +134,8 @@ def _search_groups(earlier: int, search: Search, widest: bool) -> list[Group]:
     contexts[0] += _earlier_here(earlier)
     contexts[-1] += taps(LEVEL_1, E, S) if earlier else []
     if widest:
-        contexts.append(taps(LEVEL, *NEAREST[orders[-1] :]))
+        ends = (40, len(NEAREST)) if search is Search.LIBRARY else (len(NEAREST),)
+        contexts += [taps(LEVEL, *NEAREST[a:b]) for a, b in pairwise((orders[-1], *ends))]
     return [
         (lib.CBIC_GROUP_EQUAL, pairs),
         (lib.CBIC_GROUP_CANDIDATES, taps(LEVEL, W, N) + _earlier_here(earlier)[:1]),
@@ -143,7 +146,10 @@ def _search_groups(earlier: int, search: Search, widest: bool) -> list[Group]:
 def _seen_groups(earlier: int, neighbours: tuple[Offset, ...]) -> list[Group]:
     """Relative contexts learn a lattice's shape before each colour has been seen."""
     here = _earlier_here(earlier)
-    contexts = [here, *(here + _across(earlier, offset) for offset in neighbours if earlier)]
+    contexts = [
+        here,
+        *(here + _across(earlier, offset) for offset in neighbours if earlier == 1),
+    ]
     kinds = [lib.CBIC_GROUP_SEEN, lib.CBIC_GROUP_SEEN_RELATIVE][: 1 + bool(earlier)]
     return [(kind, context) for kind in kinds for context in contexts]
 
@@ -204,12 +210,20 @@ def new_model(effort: str, earlier: int, search: Search, index_slots: int = 0) -
     if recipe.seen_neighbours is not None:
         groups += _seen_groups(earlier, recipe.seen_neighbours)
 
+    past_reach = (0, 0) if searches else recipe.past_reach
+    if any(past_reach):
+        context = taps(LEVEL, *NEAREST[:11]) + (
+            taps(LEVEL_1, HERE, W, N, E, S) if earlier else []
+        )
+        groups += [(lib.CBIC_GROUP_PAST, context)]
+
     unlimited = [-1e9, 1e9]
     header = model_header(
         groups,
         effort=EFFORT_CODES[effort],
         earlier_planes=earlier,
         lag=LAG,
+        past_reach=past_reach,
         hidden=recipe.hidden_with_search if searches else recipe.hidden,
         components=recipe.components,
         # Copies differ less from image to image than textures do.

@@ -48,11 +48,12 @@ def study(
 
 
 def _minibatches(examples: Array, random: np.random.Generator) -> Array:
-    """Shuffled, as [minibatch][row][example]."""
-    order = random.permutation(len(examples))
-    batches = np.empty((len(order) // MINIBATCH, examples.shape[1], MINIBATCH), np.float32)
-    for i, batch in enumerate(batches):
-        batch[...] = examples[order[i * MINIBATCH : (i + 1) * MINIBATCH]].T
+    """Shuffled and turned in place, into [minibatch][row][example]."""
+    random.shuffle(examples.view(f"V{examples[0].nbytes}")[:, 0])
+    rows = examples.shape[1]
+    batches = examples[: len(examples) // MINIBATCH * MINIBATCH].reshape(-1, rows, MINIBATCH)
+    for batch in batches:
+        batch[...] = batch.reshape(MINIBATCH, rows).T.copy()
     return batches
 
 
@@ -73,7 +74,7 @@ def _rate(stage: int) -> float:
 
 
 def train(model: Model, examples: Array, budget: int) -> None:
-    """Train `model` from scratch, showing it at most `budget` examples in all."""
+    """Train `model` from scratch, showing it at most `budget` of the examples, which it spoils."""
     random = np.random.default_rng(0)
     batches = _minibatches(examples, random)
     inputs = batches[:, lib.CBIC_ROW_CANDIDATES + model.shape.candidates :]

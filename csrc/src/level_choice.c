@@ -16,7 +16,10 @@ enum {
 typedef struct {
     uint64_t lowest, highest, varying_bits;
     uint32_t sampled;
-    uint16_t run;
+    /* Its run, in the form that is quickest to apply. */
+    uint32_t first_level;
+    uint64_t low_mask;
+    uint8_t shift, zeros, low_bits;
 } key_class;
 
 typedef struct {
@@ -148,7 +151,8 @@ INLINE bool pack_wide(int size, level_map *map, plane_samples plane, uint64_t lo
         size_t slot = find_slot(s, slot_bits, key, lowest);
         if (s->slot_keys[slot] == key)
             continue;
-        if (count == most)
+        /* A start with hardly a repeat shows early that there will be too many. */
+        if (count == most || (count > 2048 && count > i - i / 16))
             return false;
         s->distinct[count++] = s->slot_keys[slot] = key;
     }
@@ -220,7 +224,12 @@ static bool add_classes(level_map *map, const class_survey *survey, int coarsene
         level_run run = class_run(survey, class, coarseness, &length);
         if (length > MAX_LEVELS - level_count(map))
             return false;
-        classes[class].run = map->count;
+        key_class *keys = &classes[class];
+        keys->first_level = level_count(map);
+        keys->low_mask = (UINT64_C(1) << run.shift) - 1;
+        keys->shift = run.shift;
+        keys->zeros = run.zeros;
+        keys->low_bits = run.shift - run.zeros;
         add_run(map, run.first_key, length, run.shift, run.zeros);
     }
     return true;
@@ -277,15 +286,16 @@ INLINE void choose_classes(int size, level_map *map, plane_samples plane)
 INLINE void map_classes(int size, const level_map *map, plane_samples plane, bit_writer *writer)
 {
     const key_class *classes = ((scratch *)map->scratch)->classes;
-    const level_run *runs = map->runs;
     bit_writer low_bits = *writer;
     for (size_t i = 0; i < plane.count; i++) {
         uint64_t key = key_at(size, plane, i);
-        level_run run = runs[classes[class_of(size, plane.type, key)].run];
-        uint64_t offset = key - run.first_key, whole = offset >> run.shift;
-        plane.levels[i] = run.first_level + whole;
-        put_bits(&low_bits, (offset - (whole << run.shift)) >> run.zeros,
-                 run.shift - run.zeros);
+        const key_class *class = &classes[class_of(size, plane.type, key)];
+        uint64_t offset = key - class->lowest, low = (offset & class->low_mask) >> class->zeros;
+        plane.levels[i] = class->first_level + (offset >> class->shift);
+        if (size == 4)
+            put_short_field(&low_bits, low, class->low_bits);
+        else
+            put_bits(&low_bits, low, class->low_bits);
     }
     *writer = low_bits;
 }

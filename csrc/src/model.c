@@ -54,6 +54,8 @@ static bool measure_layers(const cbic_model *model, cbic_model_shape *shape)
                  taps_of(shape, CBIC_GROUP_ERRORS) + groups_of(shape, CBIC_GROUP_MAGNITUDE) +
                  taps_of(shape, CBIC_GROUP_EQUAL) / 2;
     inputs += INPUTS_PER_LOCAL_FIT * shape->local_fits + (shape->local_fits > 0);
+    if (taps_of(shape, CBIC_GROUP_PAST))
+        inputs += PAST_VOTES * INPUTS_PER_VOTE;
     if (shape->contexts)
         inputs += 1 + shape->candidates +
                   INPUTS_PER_MATCH * (shape->candidates - shape->tap_candidates);
@@ -82,17 +84,33 @@ static bool measure_patches(const cbic_model *model, cbic_model_shape *shape)
 {
     const cbic_tree *tree = &model->tree;
     int taps_per_pixel = 1 + model->earlier_planes;
-    for (int group = shape->first_group[CBIC_GROUP_TIER]; group < model->group_count; group++)
+    for (int group = shape->first_group[CBIC_GROUP_TIER];
+         group < shape->first_group[CBIC_GROUP_TIER + 1]; group++)
         if (model->groups[group].taps % taps_per_pixel)
             return false;
     shape->patch_size = taps_of(shape, CBIC_GROUP_TIER) / taps_per_pixel;
-    bool stands_alone =
-        shape->first_group[CBIC_GROUP_TIER] == groups_of(shape, CBIC_GROUP_LINEAR) &&
-        model->learning_rate == 0;
+    bool stands_alone = model->group_count == groups_of(shape, CBIC_GROUP_LINEAR) +
+                                                  groups_of(shape, CBIC_GROUP_TIER) &&
+                        model->learning_rate == 0;
     return stands_alone && taps_per_pixel <= 2 && shape->patch_size <= CBIC_MAX_PATCH &&
            tree->node_count && tree->beam - 1u < CBIC_MAX_NEIGHBOURS &&
            tree->neighbours - 1u < CBIC_MAX_NEIGHBOURS && tree->element_size - 1u < 2 &&
            all_zero(tree->reserved, sizeof tree->reserved);
+}
+
+/* The context must stay within reach from every corner of the window. */
+static bool past_is_valid(const cbic_model *model, const cbic_model_shape *shape)
+{
+    int size = taps_of(shape, CBIC_GROUP_PAST), columns = model->past_reach[0],
+        rows = model->past_reach[1];
+    for (int i = 0; i < size; i++) {
+        cbic_tap tap = model->taps[shape->first_tap[CBIC_GROUP_PAST] + i];
+        int back = columns + model->lag * rows;
+        if (abs(tap.dx) + columns > CBIC_REACH_X || abs(tap.dy) + rows > CBIC_REACH_Y ||
+            abs(tap.dx + model->lag * tap.dy) + back > CBIC_REACH_DIAGONALS)
+            return false;
+    }
+    return size ? columns && size >= CENTRE_TAPS && size <= CBIC_MAX_PATCH : !columns && !rows;
 }
 
 int cbic_model_measure(const cbic_model *model, cbic_model_shape *shape)
@@ -116,10 +134,10 @@ int cbic_model_measure(const cbic_model *model, cbic_model_shape *shape)
     for (int fit = 0; fit < shape->local_fits; fit++)
         shape->local_sums +=
             triangle(model->groups[shape->first_group[CBIC_GROUP_LOCAL] + fit].taps + 1);
-    return shape->components > 0 && shape->components <= CBIC_MAX_COMPONENTS &&
-           shape->tallies <= CBIC_MAX_TALLIES && shape->local_fits <= CBIC_MAX_LOCAL_FITS &&
-           shape->terms > 0 && shape->terms <= CBIC_MAX_TERMS &&
-           shape->contexts <= CBIC_MAX_CONTEXTS &&
+    return past_is_valid(model, shape) && shape->components > 0 &&
+           shape->components <= CBIC_MAX_COMPONENTS && shape->tallies <= CBIC_MAX_TALLIES &&
+           shape->local_fits <= CBIC_MAX_LOCAL_FITS && shape->terms > 0 &&
+           shape->terms <= CBIC_MAX_TERMS && shape->contexts <= CBIC_MAX_CONTEXTS &&
            shape->candidates <= (shape->contexts ? CBIC_MAX_CANDIDATES : 0) &&
            (groups_of(shape, CBIC_GROUP_TIER)
                 ? measure_patches(model, shape)

@@ -69,7 +69,8 @@ typedef enum {
     CBIC_GROUP_SEEN = 9,           /* tallies the levels seen in this context */
     CBIC_GROUP_SEEN_RELATIVE = 10, /* the same, all less its first tap */
     CBIC_GROUP_TIER = 11,          /* a tier of the context for nearest search */
-    CBIC_GROUP_KINDS = 12
+    CBIC_GROUP_PAST = 12,          /* the context for nearest search in the image's past */
+    CBIC_GROUP_KINDS = 13
 } cbic_group_kind;
 
 typedef struct {
@@ -107,9 +108,10 @@ typedef struct {
     uint8_t group_count;
     float learning_rate; /* while coding; 0 leaves the weights as they are */
     float local_decay[CBIC_MAX_LOCAL_FITS];
-    uint8_t components; /* of the mixture */
-    uint8_t must_help;  /* advice: use earlier planes only if they predict this one */
-    uint8_t padding[6];
+    uint8_t components;    /* of the mixture */
+    uint8_t must_help;     /* advice: use earlier planes only if they predict this one */
+    uint8_t past_reach[2]; /* columns and rows that the past is searched over */
+    uint8_t padding[4];
     cbic_tree tree; /* all zeros unless it has tiers */
     uint8_t reserved[264];
     cbic_group groups[CBIC_MAX_GROUPS];
@@ -118,8 +120,8 @@ typedef struct {
 
 /* The sizes that follow from a model. */
 typedef struct {
-    int first_group[13]; /* of each kind, then the group count */
-    int first_tap[13];
+    int first_group[14]; /* of each kind, then the group count */
+    int first_tap[14];
     int terms;
     int contexts; /* if there are any, the model searches */
     int tap_candidates, candidates;

@@ -38,11 +38,14 @@ enum {
     FIXED_INPUTS = 2, /* spread and brightness */
     INPUTS_PER_MATCH = 3,
     INPUTS_PER_LOCAL_FIT = 3,
+    PAST_VOTES = 2,
+    INPUTS_PER_VOTE = 4,
+    CENTRE_TAPS = 4, /* past contexts are compared less the mean of their first few */
 
     /* Levels around the mean that tallies of seen values reweigh. */
     WINDOW = 16,
     TALLY_FEATURES = 2,
-    MAX_TALLY_BITS = 21,
+    MAX_TALLY_BITS = 22,
 
     /* A learning mixer takes a step once this many pixels are waiting. */
     LESSON = 128,
@@ -223,12 +226,12 @@ static inline int triangle(int size)
 static inline bool is_plain(const cbic_model *model, const cbic_model_shape *shape)
 {
     return shape->components == 1 && !shape->tallies && !shape->local_fits &&
-           !shape->patch_size && model->learning_rate == 0;
+           !shape->patch_size && !taps_of(shape, CBIC_GROUP_PAST) && model->learning_rate == 0;
 }
 
 static inline int tally_bits(size_t pixels, int tallies)
 {
-    return MIN(bit_length(pixels * tallies), MAX_TALLY_BITS);
+    return MIN(bit_length(pixels * tallies * tallies), MAX_TALLY_BITS);
 }
 
 static inline size_t tally_size(int bits)

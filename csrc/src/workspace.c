@@ -58,7 +58,8 @@ static void *carve(arena *arena, size_t bytes)
 typedef struct {
     size_t cells, canvas, steps, folded, area, planes, stride;
     size_t weights, local_sums;
-    bool is_plain, has_tallies, has_patches;
+    int tallies;
+    bool is_plain, has_patches;
 } needs;
 
 /* The most that any model of the effort needs. A ring holds the diagonals that
@@ -74,8 +75,10 @@ static needs measure_models(workspace *space)
         if (model->effort != space->job->header.effort)
             continue;
         cbic_model_measure(model, &shape);
+        reach[CBIC_FIELD_ERROR] = MAX(reach[CBIC_FIELD_ERROR],
+                                      model->past_reach[0] + model->lag * model->past_reach[1]);
         most.is_plain &= is_plain(model, &shape);
-        most.has_tallies |= shape.tallies;
+        most.tallies = MAX(most.tallies, shape.tallies);
 
         most.has_patches |= shape.patch_size;
         most.weights = MAX(most.weights, (size_t)shape.first_weight[shape.layers]);
@@ -128,9 +131,8 @@ static void carve_all(workspace *space, const needs *needs, arena *arena)
 
     front->local_sums =
         carve(arena, (needs->local_sums * needs->stride + GROUP) * sizeof(float));
-    front->tallies = carve(arena, needs->has_tallies * 2 *
-                                      tally_size(tally_bits(needs->canvas, CBIC_MAX_TALLIES)) *
-                                      sizeof(float));
+    front->tallies =
+        carve(arena, 2 * tally_size(tally_bits(needs->canvas, needs->tallies)) * sizeof(float));
     front->neighbours =
         carve(arena, needs->has_patches * KERNEL_SAMPLES * sizeof(neighbour_list));
     front->image_table = carve(arena, sizeof(uint32_t) << MAX_IMAGE_TABLE_BITS);

@@ -118,8 +118,9 @@ static void predict_locally(const wavefront *front, diagonal d, int at, tap_curs
     store(front->batch + ROW_DIAGONAL_LINEAR * ROW + at, out->linear);
 }
 
-INLINE void put_local_inputs(const wavefront *front, const local_prediction *local,
-                             evidence known, const batch_slot *slot)
+/* Returns the next row. */
+INLINE int put_local_inputs(const wavefront *front, const local_prediction *local,
+                            evidence known, const batch_slot *slot)
 {
     int row = known.next_row;
     store(front->batch + ROW_DIAGONAL_LOCAL_WEIGHT * ROW + slot->position, known.per_spread);
@@ -129,6 +130,7 @@ INLINE void put_local_inputs(const wavefront *front, const local_prediction *loc
         put_row(slot, row++, relative(local->wholes[fit] - known.prediction, known.per_spread));
         put_row(slot, row++, local->misfits[fit]);
     }
+    return row;
 }
 
 /* Adds the pixels in `open` to the sums. A pixel weighs less where errors are

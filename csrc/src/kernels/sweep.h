@@ -6,6 +6,7 @@
 
 #include "learn.h"
 #include "local.h"
+#include "past.h"
 #include "probe.h"
 #include "repeats.h"
 
@@ -55,18 +56,20 @@ INLINE vf put_pixels(bool plain, const wavefront *front, diagonal d, const sweep
 {
     tap_cursor taps = {front->cells + slot->position, s->offsets};
     vf prediction = predict(front, taps);
-    if (!plain && front->shape.local_fits) {
-        local_prediction local;
-        local.linear = prediction;
+    if (plain)
+        return gather_evidence(front, taps, prediction, slot).prediction;
+
+    local_prediction local;
+    local.linear = local.combined = prediction;
+    if (front->shape.local_fits)
         predict_locally(front, d, slot->position, taps, &local);
-        prediction = local.combined;
-        put_local_inputs(front, &local, gather_evidence(front, taps, prediction, slot), slot);
-    } else {
-        gather_evidence(front, taps, prediction, slot);
-    }
-    if (!plain)
-        put_tally_keys(front, taps, slot);
-    return prediction;
+    evidence known = gather_evidence(front, taps, local.combined, slot);
+    if (front->shape.local_fits)
+        known.next_row = put_local_inputs(front, &local, known, slot);
+    if (taps_of(&front->shape, CBIC_GROUP_PAST))
+        put_past_inputs(front, d, taps, known, slot);
+    put_tally_keys(front, taps, slot);
+    return known.prediction;
 }
 
 INLINE void code_all_pixels(direction direction, bool plain, wavefront *front, diagonal d,

@@ -115,6 +115,21 @@ INLINE vf magnitude(vf value)
     return (vf)((vi)value & INT32_MAX);
 }
 
+#if !defined(X86) && !defined(KERNELS_NEON)
+static inline vf fused_by_lane(vf a, vf b, vf c)
+{
+    for (int i = 0; i < LANES; i++)
+        c[i] = fmaf(a[i], b[i], c[i]);
+    return c;
+}
+
+INLINE bool any_lane(vi mask)
+{
+    typedef uint64_t halves __attribute__((vector_size(4 * LANES)));
+    return ((halves)mask)[0] | ((halves)mask)[1];
+}
+#endif
+
 /* a * b + c, rounded once. */
 INLINE vf fused(vf a, vf b, vf c)
 {
@@ -122,10 +137,19 @@ INLINE vf fused(vf a, vf b, vf c)
     return X86(fmadd_ps)(a, b, c);
 #elif defined(KERNELS_NEON)
     return vfmaq_f32(c, a, b);
+#elif defined(__FP_FAST_FMAF)
+    return fused_by_lane(a, b, c);
 #else
-    UNROLL (i, LANES)
-        c[i] = fmaf(a[i], b[i], c[i]);
-    return c;
+    /* A product is exact in double precision. Rounding the sum twice goes wrong
+     * only if it lands halfway between floats, or among the subnormal ones. */
+    typedef double wide __attribute__((vector_size(8 * LANES)));
+    typedef uint64_t wide_bits __attribute__((vector_size(8 * LANES)));
+    wide sum = __builtin_convertvector(a, wide) * __builtin_convertvector(b, wide) +
+               __builtin_convertvector(c, wide);
+    vf result = __builtin_convertvector(sum, vf);
+    vu dropped = __builtin_convertvector((wide_bits)sum, vu) << 3;
+    vi in_doubt = (dropped == 1u << 31) | ((magnitude(result) <= 0x1p-126f) & (result != 0));
+    return __builtin_expect(any_lane(in_doubt), 0) ? fused_by_lane(a, b, c) : result;
 #endif
 }
 
