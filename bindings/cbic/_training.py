@@ -74,7 +74,7 @@ def _rate(stage: int) -> float:
 
 
 def train(model: Model, examples: Array, budget: int) -> None:
-    """Train `model` from scratch, showing it at most `budget` of the examples, which it spoils."""
+    """Train `model` from scratch on `budget` presentations at most. It spoils `examples`."""
     random = np.random.default_rng(0)
     batches = _minibatches(examples, random)
     inputs = batches[:, lib.CBIC_ROW_CANDIDATES + model.shape.candidates :]
