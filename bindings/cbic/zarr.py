@@ -1,8 +1,11 @@
 """The Zarr 3 codec `cbic`, and a way to keep its library with the data."""
 
 import asyncio
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +20,23 @@ from cbic._errors import DamagedStreamError, MissingLibraryError
 from cbic._library import Library, PathLike
 from cbic._locate import SUFFIX
 from cbic._native import Array
+from cbic.cores import usable_cores
 
 NAME = "cbic"
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    """One for each core. Zarr's own pool has more, which evict each other's caches."""
+    return ThreadPoolExecutor(usable_cores())
+
+
+os.register_at_fork(after_in_child=_threads.cache_clear)
+
+
+async def _off_the_loop(work: Callable[..., Any], *arguments: object) -> Any:
+    """Zarr calls a codec on its event loop, which must not wait."""
+    return await asyncio.get_running_loop().run_in_executor(_threads(), work, *arguments)
 
 
 def _little_endian(spec: ArraySpec) -> np.dtype[Any]:
@@ -78,13 +96,12 @@ class CbicCodec(ArrayBytesCodec):
             raise DamagedStreamError("a chunk has another shape or type than its array's")
         return numbers.view(dtype).reshape(spec.shape)
 
-    # Zarr calls these on its event loop, which must not wait for the codec.
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        stream = await asyncio.to_thread(self._encode, chunk_data.as_numpy_array(), chunk_spec)
+        stream = await _off_the_loop(self._encode, chunk_data.as_numpy_array(), chunk_spec)
         return chunk_spec.prototype.buffer.from_bytes(stream)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
-        chunk = await asyncio.to_thread(self._decode, chunk_data.as_numpy_array(), chunk_spec)
+        chunk = await _off_the_loop(self._decode, chunk_data.as_numpy_array(), chunk_spec)
         return chunk_spec.prototype.nd_buffer.from_numpy_array(chunk)
 
 

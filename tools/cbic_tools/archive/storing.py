@@ -1,7 +1,9 @@
 """The job that archives a batch of files. It runs in a worker."""
 
+import io
 import os
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +23,7 @@ from cbic_tools.raster import BLOCK_BYTES
 from cbic_tools.unpacking import sha256
 
 _LONGEST_STEM = 200
+_CAN_ADVISE = hasattr(os, "posix_fadvise")
 
 
 @dataclass(frozen=True)
@@ -108,10 +111,24 @@ def _store(settings: Settings, draft: Path, task: Task) -> Stored:
         if task.earlier and task.earlier.sha256 == source.sha256.hex():
             return Stored(replace(task.earlier, **metadata_of(source.facts)))
         with open(draft, "x+b", opener=partial(os.open, mode=layout.FILE_MODE)) as file:
-            stored = _pack(settings, task, source, file)
-            if hasattr(os, "posix_fadvise"):  # the disk starts on it while the next is coded
+            if task.size > BLOCK_BYTES:
+                return _pack(settings, task, source, file)
+            packed = io.BytesIO()  # one write, in place of several with reads between
+            stored = _pack(settings, task, source, packed)
+            file.write(packed.getvalue())
+            file.flush()
+            if _CAN_ADVISE:  # the disk starts on it while the next is coded
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             return stored
+
+
+def _read_ahead(path: str) -> None:
+    with suppress(OSError):  # reported when the file's turn comes
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        try:
+            os.posix_fadvise(descriptor, 0, BLOCK_BYTES, os.POSIX_FADV_WILLNEED)
+        finally:
+            os.close(descriptor)
 
 
 def _commit(archive: Path, draft: Path, stored: Stored, folders: set[str], _: Task) -> Stored:
@@ -139,6 +156,8 @@ def store_batch(settings: Settings, tasks: list[Task]) -> list[Stored | Failure]
     results: list[Stored | Failure] = []
     waiting: dict[int, tuple[Path, Stored]] = {}
     for number, task in enumerate(tasks):
+        if _CAN_ADVISE and number + 1 < len(tasks):
+            _read_ahead(f"{settings.source}/{tasks[number + 1].path}")
         draft = drafts / f"{batch}-{number}"
         results.append(result := attempt(partial(_store, settings, draft), task))
         if isinstance(result, Stored) and result.is_new:

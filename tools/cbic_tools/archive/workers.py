@@ -19,6 +19,7 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from typing import Protocol, Self, TypeVar
 
+from cbic.cores import usable_cores
 from cbic_tools.archive.entry import Failure
 from cbic_tools.errors import explain
 
@@ -82,8 +83,7 @@ class Workers:
     _crash: type[Exception] = BrokenProcessPool
 
     def __init__(self, width: int | None = None) -> None:
-        usable = getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))
-        self.width = width or len(usable(0))
+        self.width = width or usable_cores()
         self._cleanup = ExitStack()
         self._executor: Executor | None = None
 

@@ -15,6 +15,7 @@ from cbic_tools.raster import Raster
 # Headers are kept as they are, so their departures from the standard do not matter.
 warnings.filterwarnings("ignore", category=AstropyWarning)
 
+_BLOCK = 2880
 _DTYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 
 
@@ -39,9 +40,10 @@ def locate(file: File) -> list[Raster]:
         if not position or header["XTENSION"] == "IMAGE":
             rasters.append(raster)
         is_compressed |= "ZIMAGE" in header
-        position = file.tell() + max(header.data_size_padded, 0)
-        if file.tell() + header.data_size > size:
+        end = file.tell() + max(header.data_size, 0)
+        if end > size:
             raise ValueError("the file is cut short")
+        position = end + -end % _BLOCK
     if is_compressed and not any(all(raster.shape) for raster in rasters):
         raise UnsuitableError("its images are compressed already")
     return rasters
