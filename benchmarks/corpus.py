@@ -43,7 +43,7 @@ def contender(name, library, effort):
     )
 
 
-def measure(corpus, name, folder):
+def build(corpus, name, folder):
     builds, libraries = [], {}
     frames = training_frames(corpus, name)
     for efforts in [EFFORTS[:1], EFFORTS] if frames else []:
@@ -52,13 +52,17 @@ def measure(corpus, name, folder):
         builds += [f"{time.process_time() - start:.0f} s", f"{library.size / 1000:,.0f} KB"]
         libraries = dict.fromkeys(efforts, library) | libraries
     search = libraries["fast"].notes["search"] if frames else "built-in"
+    return libraries, [search, *builds]
+
+
+def measure(corpus, name, libraries):
 
     contenders = [contender(f"cbic {e}", libraries.get(e), e) for e in EFFORTS]
     contenders += [contender(f"cbic {e}, built-in", None, e) for e in EFFORTS[:2]]
     report = replay(
         images_under([corpus / name / "test"]), contenders, list(all_peers(1).values()), 5
     )
-    return {row["codec"]: row for row in report["codecs"]}, [search, *builds]
+    return {row["codec"]: row for row in report["codecs"]}
 
 
 def print_table(titles, rows):
@@ -77,8 +81,8 @@ def main():
         path.parent.name for path in arguments.corpus.glob("*/test")
     )
     with TemporaryDirectory() as folder:
-        measured = {name: measure(arguments.corpus, name, Path(folder)) for name in names}
-    sets = {name: rows for name, (rows, _) in measured.items()}
+        built = {name: build(arguments.corpus, name, Path(folder)) for name in names}
+        sets = {name: measure(arguments.corpus, name, built[name][0]) for name in names}
 
     def cell(row, key, digits):
         return f"{row[key]:.{digits}f}" if key in row else "-"
@@ -118,7 +122,7 @@ def main():
     )
     print_table(
         ["set", "search", "`fast`: time", "size", "all three: time", "size"],
-        [[name, *builds] for name, (_, builds) in measured.items() if len(builds) > 1],
+        [[name, *builds] for name, (_, builds) in built.items() if len(builds) > 1],
     )
     if arguments.plot:
         shared = [rows for rows in sets.values() if all(SIZE in row for row in rows.values())]

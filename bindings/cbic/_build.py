@@ -23,9 +23,9 @@ _MUST_SAVE = {"fast": 0.03, "high": 0.02, "max": 0.02}
 
 _TRIAL = Schedule(samples=1 << 23, examples=1 << 19, presentations=12_000_000)
 _SCHEDULES = {
-    "fast": Schedule(samples=1 << 25, examples=1 << 20, presentations=70_000_000),
+    "fast": Schedule(samples=1 << 25, examples=1 << 20, presentations=90_000_000),
     "high": Schedule(samples=1 << 24, examples=1 << 20, presentations=40_000_000),
-    "max": Schedule(samples=1 << 23, examples=1 << 21, presentations=50_000_000),
+    "max": Schedule(samples=1 << 23, examples=1 << 22, presentations=100_000_000),
 }
 
 _SLOT_BYTES = 4

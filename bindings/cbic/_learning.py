@@ -48,8 +48,9 @@ def learn_models(frames: list[Array], plan: Plan) -> tuple[list[Model], Array]:
     schedule, has_index = plan.schedule, plan.search is Search.LIBRARY
     fresh = [new_model(plan.effort, n, plan.search, plan.index_slots) for n in EARLIER_PLANES]
     walked = frames if has_index else crop_to(frames, schedule.samples)
-    # Examples for an index are three times as long.
-    capacity = schedule.examples // (2 if has_index else 1)
+    # Examples with search are longer, and frames of several planes fill several models.
+    has_planes = any(frame.ndim > 2 for frame in frames)
+    capacity = schedule.examples // (1 + has_planes + (plan.search is not Search.NONE))
     examples, index = study(fresh, walked, plan.axes, capacity)
     # With fewer, the built-in mixer is the better one; but it cannot use an index.
     least_examples = 1 << (11 if has_index else 14)
@@ -58,20 +59,20 @@ def learn_models(frames: list[Array], plan: Plan) -> tuple[list[Model], Array]:
     if plan.learns_stacks and not has_index and not any(has_own_planes[1:]):
         # Frames will be stacked, or coded against the one before.
         stacks = crop_to(stack_runs(frames), schedule.samples)
-        examples[1:] = study(fresh, stacks, "ZYX", capacity // 2)[0][1:]
+        examples[1:] = study(fresh, stacks, "ZYX", capacity // 4)[0][1:]
 
     models = []
     for earlier, model in enumerate(fresh):
         searching, plain = builtin_models(plan.effort, earlier)
         if len(examples[earlier]) >= least_examples:
-            share = min(sum(has_own_planes), 2) if has_own_planes[earlier] else 5
+            share = sum(has_own_planes) if has_own_planes[earlier] else 8
             train(model, examples[earlier], schedule.presentations // share)
             chosen = [model]
             if earlier and not has_own_planes[earlier] and not model.header.learning_rate:
                 # It has never seen a plane follow the last closely, and cannot adapt.
                 chosen.insert(0, _used(plain, lib.CBIC_USE_IF_CLOSE))
-            if earlier and plan.search is Search.NONE:
-                # Only search can skip the pixels that repeat the plane before.
+            if plan.search is Search.NONE:
+                # Only search can skip flat areas, and pixels that repeat the plane before.
                 chosen.insert(0, _used(searching, lib.CBIC_USE_IF_UNCHANGED))
         elif earlier and has_index and has_own_planes[0]:
             # The index is worth more than an earlier plane that is merely alike.

@@ -91,6 +91,11 @@ class RowEncoder:
             array = array[taken[0] :]
         return b"".join(parts)
 
+    @property
+    def gathered(self) -> int:
+        """The rows pushed but not yet coded."""
+        return int(lib.cbic_row_encoder_gathered(self._handle)) if self._handle else 0
+
     def flush(self) -> bytes:
         """Code the rows gathered so far. Small blocks compress less well."""
         return self._output_of(lib.cbic_row_encoder_flush, False) if self._handle else b""

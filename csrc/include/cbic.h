@@ -229,6 +229,9 @@ cbic_status cbic_row_encoder_open(const cbic_library *library, const cbic_format
 cbic_status cbic_row_encoder_push(cbic_row_encoder *encoder, const void *rows, size_t count,
                                   size_t *taken, const void **bytes, size_t *size);
 
+/* The rows taken but not yet coded. */
+size_t cbic_row_encoder_gathered(const cbic_row_encoder *encoder);
+
 /* Codes the rows gathered so far. With `last`, it also ends the stream. */
 cbic_status cbic_row_encoder_flush(cbic_row_encoder *encoder, int last, const void **bytes,
                                    size_t *size);

@@ -81,7 +81,7 @@ typedef struct {
 typedef enum {
     CBIC_USE_ALWAYS = 0,
     CBIC_USE_IF_REPETITIVE = 1, /* or unchanged; else the next model that fits */
-    CBIC_USE_IF_UNCHANGED = 2,  /* mostly equal to the earlier plane */
+    CBIC_USE_IF_UNCHANGED = 2,  /* from the earlier plane; or nearly all flat */
     CBIC_USE_IF_CLOSE = 3       /* the earlier planes leave little to predict */
 } cbic_model_use;
 

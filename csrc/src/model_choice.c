@@ -34,6 +34,7 @@ plane_traits cbic_find_traits(const workspace *space, const int32_t *canvas)
     return (plane_traits){
         .is_repetitive =
             fits_entries && (flat > busy || 8 * (equal - near) > busy || 4 * equal > 3 * busy),
+        .is_flat = flat > 7 * busy,
         .is_unchanged = 2 * unchanged > novel};
 }
 
@@ -42,7 +43,7 @@ static bool suits(const cbic_model *model, plane_traits traits)
     return model->use == CBIC_USE_ALWAYS ||
            (model->use == CBIC_USE_IF_REPETITIVE &&
             (traits.is_repetitive || traits.is_unchanged)) ||
-           (model->use == CBIC_USE_IF_UNCHANGED && traits.is_unchanged) ||
+           (model->use == CBIC_USE_IF_UNCHANGED && (traits.is_unchanged || traits.is_flat)) ||
            (model->use == CBIC_USE_IF_CLOSE && traits.is_close);
 }
 

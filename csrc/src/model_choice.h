@@ -6,6 +6,7 @@
 
 typedef struct {
     bool is_repetitive; /* mostly flat, or made of repeated levels */
+    bool is_flat;       /* nearly everywhere */
     bool is_unchanged;  /* mostly equal to the earlier plane */
     bool is_close;      /* the earlier planes leave little to predict */
 } plane_traits;

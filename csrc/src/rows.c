@@ -111,6 +111,11 @@ cbic_status cbic_row_encoder_push(cbic_row_encoder *encoder, const void *rows, s
                : cbic_row_encoder_flush(encoder, false, bytes, size);
 }
 
+size_t cbic_row_encoder_gathered(const cbic_row_encoder *encoder)
+{
+    return encoder->block.shape[0];
+}
+
 void cbic_row_encoder_close(cbic_row_encoder *encoder)
 {
     if (encoder)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,28 +13,6 @@ from cbic_daemon.libraries import Libraries
 from cbic_daemon.operations import decoded_size
 from cbic_protocol import Code, Error
 from cbic_protocol.messages import Array, Values, check_size
-
-_USUAL_ROWS = 256
-_LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 1 << 19, 1 << 24
-
-
-@dataclass
-class _Gatherer:
-    encoder: cbic.RowEncoder
-    block_rows: int
-    gathered: int = 0
-
-
-def _row_bytes(rows: Array) -> int:
-    return math.prod(rows.shape[1:]) * rows.itemsize
-
-
-def _usual_block_rows(rows: Array | None) -> int:
-    """Chosen here, not by the encoder, so that the rows still gathered can be counted."""
-    if rows is None:
-        return _USUAL_ROWS
-    size = max(_row_bytes(rows), 1)
-    return max(min(_USUAL_ROWS, _MOST_BLOCK_BYTES // size), _LEAST_BLOCK_BYTES // size, 1)
 
 
 class Streaming:
@@ -74,23 +51,22 @@ class Streaming:
         axes: str | None = None,
         block_rows: int | None = None,
     ) -> Values:
-        def make(cancel: cbic.Cancel) -> _Gatherer:
+        def make(cancel: cbic.Cancel) -> cbic.RowEncoder:
             chosen = self._libraries.by_name(library)
-            count = _usual_block_rows(rows) if block_rows is None else block_rows
-            encoder = cbic.RowEncoder(chosen, effort, axes, 1, block_rows=count, cancel=cancel)
-            return _Gatherer(encoder, count)
+            return cbic.RowEncoder(
+                chosen, effort, axes, 1, block_rows=block_rows, cancel=cancel
+            )
 
         with self._in_sequence(job, channel, sequence, make) as stream:
-            state, data = stream.coder, b""
+            encoder, data = stream.coder, b""
             if rows is not None:
-                self._reserve(stream, state.gathered * _row_bytes(rows) + rows.nbytes)
-                data = state.encoder.push(rows)
-                state.gathered = (state.gathered + len(rows)) % state.block_rows
+                row_bytes = math.prod(rows.shape[1:]) * rows.itemsize
+                self._reserve(stream, encoder.gathered * row_bytes + rows.nbytes)
+                data = encoder.push(rows)
             if last or flush:
-                data += state.encoder.finish() if last else state.encoder.flush()
-                state.gathered = 0
+                data += encoder.finish() if last else encoder.flush()
             stream.ended |= last
-            return {"data": data, "gathered": state.gathered}
+            return {"data": data, "gathered": encoder.gathered}
 
     def decode_rows(
         self,
