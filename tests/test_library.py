@@ -119,7 +119,7 @@ def test_four_faults_are_four_errors(camera_library, text_library, tmp_path):
 
 def test_a_damaged_library_never_encodes_nor_misleads(camera_library, tmp_path, random):
     data = cbic.encode(FRAME, camera_library)
-    first_weights = camera_library._models()[0].weights_offset
+    first_weights = camera_library._models()[1].weights_offset  # the trained one
     places = [
         *range(8, 100),
         *range(first_weights, first_weights + 40),

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from frames import assert_identical, camera_frames
+from frames import assert_identical, camera_frames, text_pages
 
 import cbic
 
@@ -33,6 +33,16 @@ def test_a_useless_reference_costs_nearly_nothing(kind, library):
     frame, reference = KINDS[kind](FRAME), KINDS[kind](UNRELATED)
     assert len(cbic.encode(frame, library, reference=reference)) < 1.002 * len(
         cbic.encode(frame, library)
+    )
+
+
+def test_a_sparse_page_that_nearly_repeats_costs_little(library):
+    before = np.full((700, 700), 255, "u1")
+    before[:60, :160] = text_pages(1)[0][:60, :160]
+    after = before.copy()
+    after[400:404, 300:304] = 0
+    assert len(cbic.encode(after, library, reference=before)) < 0.2 * len(
+        cbic.encode(after, library)
     )
 
 

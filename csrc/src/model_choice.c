@@ -4,17 +4,19 @@
 
 #include "predictor.h"
 
-enum { TRAIT_SAMPLES = 512 };
+enum { TRAIT_SAMPLES = 512, NOVEL_SAMPLES = 48 };
 
 /* Search is likely to be smaller or faster when a plane is mostly flat, or
  * equals a neighbour often, or far more often than it misses one by a level. */
 plane_traits cbic_find_traits(const workspace *space, const int32_t *canvas)
 {
     const wavefront *front = &space->front;
-    int samples = front->height < 2 ? 0 : MIN(TRAIT_SAMPLES, space->plane.count / 16);
+    int samples = 0, most_samples = front->height < 2 ? 0 : space->plane.count / 16;
     int flat = 0, equal = 0, near = 0, novel = 0, unchanged = 0;
-    for (int i = 0; i < samples; i++) {
-        uint32_t draw = scramble(i + 1);
+    /* A sparse page takes longer to show whether it follows the earlier plane. */
+    while (samples < most_samples &&
+           (samples < TRAIT_SAMPLES || (space->earlier_planes && novel < NOVEL_SAMPLES))) {
+        uint32_t draw = scramble(++samples);
         int x = 1 + draw % (front->width - 1), y = 1 + scramble(draw) % (front->height - 1);
         const int32_t *at = canvas + (size_t)y * front->width + x;
         int west = abs(at[0] - at[-1]), north = abs(at[0] - at[-front->width]);
@@ -35,7 +37,7 @@ plane_traits cbic_find_traits(const workspace *space, const int32_t *canvas)
         .is_repetitive =
             fits_entries && (flat > busy || 8 * (equal - near) > busy || 4 * equal > 3 * busy),
         .is_flat = flat > 7 * busy,
-        .is_unchanged = 2 * unchanged > novel};
+        .is_unchanged = space->earlier_planes && 3 * unchanged >= 2 * novel};
 }
 
 static bool suits(const cbic_model *model, plane_traits traits)

@@ -1,18 +1,12 @@
 """What an operator chooses."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from platformdirs import user_data_path
 
+from cbic.cores import usable_cores
 from cbic_protocol.messages import MAX_PAYLOAD_BYTES
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -22,7 +16,7 @@ class Settings:
     bind: str | None = None
     libraries: Path | None = None
     store: Path = field(default_factory=lambda: user_data_path("cbic") / "daemon")
-    workers: int = field(default_factory=_usable_cores)
+    workers: int = field(default_factory=usable_cores)
     socket_mode: int = 0o600
     key: Path | None = None
     allow: Path | None = None

@@ -55,17 +55,8 @@ class LocalCoder:
             return self.library
         library_id = cbic.info(stream).library_id
         if library_id not in self._found:
-            self._found[library_id] = self._find(library_id)
+            self._found[library_id] = cbic.find_library(library_id, self.folders)
         return self._found[library_id]
-
-    def _find(self, library_id: str) -> cbic.Library:
-        # A folder at a time: a damaged copy in one must not hide its twin in the next.
-        for folder in self.folders:
-            with suppress(cbic.LibraryError):
-                library = cbic.find_library(library_id, [folder])
-                library.verify()
-                return library
-        return cbic.find_library(library_id, self.folders)
 
 
 @dataclass

@@ -50,7 +50,13 @@ def _draw_maps(
     own.plot(pixel[1], pixel[0], "o", markersize=11, color=_OURS, fillstyle="none")
     own.set_title("image, and the chosen pixel")
     costly = found.bits[found.bits >= min(1, found.bits.max())]
-    shown = cost.imshow(found.bits, cmap="magma", vmin=0, vmax=np.percentile(costly, 98))
+    shown = cost.imshow(
+        found.bits,
+        cmap="magma",
+        interpolation_stage="rgba",
+        vmin=0,
+        vmax=np.percentile(costly, 90),
+    )
     cost.set_title(
         "what changed: bits given the reference" if is_change else "where the bits go"
     )

@@ -19,7 +19,9 @@ class Cluster(Workers):
         try:
             from distributed import Client, KilledWorker
         except ImportError:
-            raise UsageError("--scheduler needs Dask: pip install 'cbic[dask]'") from None
+            raise UsageError(
+                "--scheduler needs Dask; install cbic with its dask extra"
+            ) from None
         super().__init__()
         # A lost scheduler is reported once, below, without the client's tracebacks.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)

@@ -100,9 +100,13 @@ def run(arguments: argparse.Namespace) -> None:
     )
     figure = plots.explanation_figure(
         summary.encode(errors="replace").decode()
-        + (f"; plane {arguments.plane}" if planes else ""),
+        + (f"; plane {arguments.plane}, with the bits of all planes" if planes else ""),
         plane,
-        replace(found, bits=plane_of(found.bits), most_probable=plane_of(found.most_probable)),
+        replace(
+            found,
+            bits=found.bits.transpose(order).reshape(-1, height, width).sum(axis=0),
+            most_probable=plane_of(found.most_probable),
+        ),
         pixel,
         cbic.nearest_patches(np.nan_to_num(plane), pixel[0], pixel[1], source),
         f"library {source.name}",
