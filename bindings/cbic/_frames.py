@@ -19,8 +19,9 @@ def halves(frame: Array) -> list[Array]:
     return np.array_split(frame, 2, axis=int(np.argmax(frame.shape)))
 
 
-def _middle(frame: Array) -> Array:
-    while frame.size > MOST_FRAME_SAMPLES:
+def middle(frame: Array, samples: int) -> Array:
+    """The middle of a frame, with at most that many samples."""
+    while frame.size > samples:
         axis = int(np.argmax(frame.shape))
         margin = max(frame.shape[axis] // 8, 1)
         kept = slice(margin, max(frame.shape[axis] - margin, margin + 1))
@@ -36,7 +37,7 @@ def sample_frames(images: Iterable[ArrayLike]) -> list[Array]:
     for number, array in enumerate(arrays):
         if number % every:
             continue
-        frames.append(_middle(array).copy())  # a camera may reuse its buffer
+        frames.append(middle(array, MOST_FRAME_SAMPLES).copy())  # a camera may reuse its buffer
         samples += frames[-1].size
         while samples > MOST_SAMPLES or len(frames) > MOST_FRAMES:
             frames, every = frames[::2], 2 * every

@@ -89,6 +89,12 @@ static inline uint32_t scramble(uint32_t value)
     return value ^ value >> 15;
 }
 
+/* For qsort. */
+static inline int compare_uint64(const void *a, const void *b)
+{
+    return (load_uint(8, a) > load_uint(8, b)) - (load_uint(8, a) < load_uint(8, b));
+}
+
 static inline bool all_zero(const void *bytes, size_t size)
 {
     uint8_t seen = 0;

@@ -123,11 +123,6 @@ INLINE void map_narrow(int size, const level_map *map, plane_samples plane)
 
 /* ---- Few keys within a wide range ---- */
 
-static int compare_keys(const void *a, const void *b)
-{
-    return (load_uint(8, a) > load_uint(8, b)) - (load_uint(8, a) < load_uint(8, b));
-}
-
 /* The slot that holds `key` or would. `vacant` is a key that has none. */
 INLINE size_t find_slot(const scratch *s, int slot_bits, uint64_t key, uint64_t vacant)
 {
@@ -156,7 +151,7 @@ INLINE bool pack_wide(int size, level_map *map, plane_samples plane, uint64_t lo
             return false;
         s->distinct[count++] = s->slot_keys[slot] = key;
     }
-    qsort(s->distinct, count, sizeof *s->distinct, compare_keys);
+    qsort(s->distinct, count, sizeof *s->distinct, compare_uint64);
     if (!packing_pays(plane, s->distinct, count))
         return false;
 

@@ -1,6 +1,6 @@
 """The thesis's estimate of a source's entropy rate: cost against library size."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,33 +9,23 @@ from typing import Any
 from tqdm import tqdm
 
 import cbic
+from cbic._frames import middle
+from cbic._recipes import THESIS_CONTEXTS
 from cbic_tools.errors import UsageError
 from cbic_tools.images import Image
-from cbic_tools.peers import Array
-
-CONTEXTS = ("3x5", "4x7", "5x9")
 
 _SIZES = 5
 _GROWTH = 4
 _TEST_SAMPLES = 1 << 18  # each point takes a quarter of a minute
 
 
-def _middles(images: Sequence[Image]) -> Iterator[Array]:
-    """A part of each image, so that all together are affordable."""
-    for image in images:
-        part = image.pixels
-        while part.size > max(_TEST_SAMPLES // len(images), 1 << 12):
-            axis = part.shape.index(max(part.shape))
-            margin = max(part.shape[axis] // 8, 1)
-            part = part.take(range(margin, max(part.shape[axis] - margin, margin + 1)), axis)
-        yield part
-
-
 def sweep(
     training: Callable[[], Iterable[Image]], tests: Iterable[Image], most_patches: int
 ) -> list[dict[str, Any]]:
     """`training` is called once for each library."""
-    parts = list(_middles(list(tests)))
+    images = list(tests)
+    each = max(_TEST_SAMPLES // len(images), 1 << 12)
+    parts = [middle(image.pixels, each) for image in images]
     samples = sum(part.size for part in parts)
     available = min(sum(image.pixels.size for image in training()), most_patches)
     if not samples or not available:
@@ -44,7 +34,7 @@ def sweep(
 
     rows = []
     for context, patches in tqdm(
-        list(product(CONTEXTS, sizes)), unit=" libraries", disable=None
+        list(product(THESIS_CONTEXTS, sizes)), unit=" libraries", disable=None
     ):
         with TemporaryDirectory() as folder:
             frames = (image.pixels for image in training())

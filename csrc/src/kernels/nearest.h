@@ -95,11 +95,6 @@ INLINE void scan(int size, const vector_set *set, size_t first, size_t count, in
     }
 }
 
-static int compare_matches(const void *a, const void *b)
-{
-    return (load_uint(8, a) > load_uint(8, b)) - (load_uint(8, a) < load_uint(8, b));
-}
-
 /* Replaces the beam's inner nodes by their children until only leaves are left. */
 static int find_leaves(const patch_tree *tree, const patch_query *query, match *beam)
 {
@@ -121,7 +116,7 @@ static int find_leaves(const patch_tree *tree, const patch_query *query, match *
         thin_out(&list);
         memcpy(beam, next, (count = list.count) * sizeof *beam);
     }
-    qsort(beam, count, sizeof *beam, compare_matches);
+    qsort(beam, count, sizeof *beam, compare_uint64);
     return count;
 }
 

@@ -95,6 +95,12 @@ static size_t canvas_index(const wavefront *front, diagonal d, int position)
     return (size_t)y * front->width + d.number - front->lag * y;
 }
 
+static size_t batch_index(const wavefront *front, diagonal d, int column)
+{
+    const float *position = front->batch + ROW_POSITION * ROW + column;
+    return canvas_index(front, d, front->shape.contexts ? (int)load_uint(4, position) : column);
+}
+
 /* After the repeats of a diagonal, whose guesses are in its error cells. */
 static void probe_repeats(wavefront *front, diagonal d, size_t first_step)
 {
@@ -124,15 +130,13 @@ static void probe_batch(wavefront *front, diagonal d, int count)
     find_modes(front, count, means, modes);
 
     for (int i = 0; i < count; i++) {
-        size_t index = canvas_index(
-            front, d, searches ? (int)load_uint(4, front->batch + ROW_POSITION * ROW + i) : i);
+        size_t index = batch_index(front, d, i);
         if (index == probe->chosen)
             trace_distribution(front, count, i, means[i]);
     }
     cost_of_levels(front, count, levels, bits);
     for (int i = 0; i < count; i++) {
-        size_t index = canvas_index(
-            front, d, searches ? (int)load_uint(4, front->batch + ROW_POSITION * ROW + i) : i);
+        size_t index = batch_index(front, d, i);
         probe->costs[index] =
             (searches ? probe->costs[index] : 0) + (int32_t)(bits[i] * CBIC_COST_UNIT);
         /* A broken repeat was still the most probable level. */

@@ -7,7 +7,6 @@
 #include "nearest.h"
 #include "symbols.h"
 
-/* Every eighth step halves or doubles a parameter. */
 typedef struct {
     float decay;     /* -log2 p */
     float sharpness; /* log2(e) / T */
