@@ -3,10 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from cbic.cores import usable_cores
 from cbic_protocol.messages import MAX_PAYLOAD_BYTES
+
+
+def _usual_store() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("cbic") / "daemon"
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,7 @@ class Settings:
 
     bind: str | None = None
     libraries: Path | None = None
-    store: Path = field(default_factory=lambda: user_data_path("cbic") / "daemon")
+    store: Path = field(default_factory=_usual_store)
     workers: int = field(default_factory=usable_cores)
     socket_mode: int = 0o600
     key: Path | None = None
