@@ -9,6 +9,7 @@ sets without `train` use the built-in library. It prints Markdown tables.
 
 import argparse
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -81,7 +82,10 @@ def main():
         path.parent.name for path in arguments.corpus.glob("*/test")
     )
     with TemporaryDirectory() as folder:
-        built = {name: build(arguments.corpus, name, Path(folder)) for name in names}
+        # Builds count processor time, so they may run side by side.
+        with ProcessPoolExecutor() as pool:
+            results = pool.map(partial(build, arguments.corpus, folder=Path(folder)), names)
+            built = dict(zip(names, results, strict=True))
         sets = {name: measure(arguments.corpus, name, built[name][0]) for name in names}
 
     def cell(row, key, digits):

@@ -50,7 +50,7 @@ class _Effort:
     learning_rate: float = 0
     local_fits: tuple[tuple[int, float], ...] = ()  # terms and decay
     seen_neighbours: tuple[Offset, ...] | None = None
-    widest_context: bool = False
+    widest_context: tuple[Search, ...] = ()  # the searches that take it
     past_reach: Offset = (0, 0)
 
 
@@ -64,6 +64,7 @@ MIXER_EFFORTS = {
         learning_rate=0.0015,
         local_fits=((12, 0.9),),
         seen_neighbours=(),
+        widest_context=(Search.LIBRARY,),
     ),
     "max": _Effort(
         (64, 48, 32),
@@ -71,7 +72,7 @@ MIXER_EFFORTS = {
         neighbours=20,
         components=4,
         learning_rate=0.002,
-        widest_context=True,
+        widest_context=(Search.IMAGE, Search.LIBRARY),
         past_reach=(10, 4),
         local_fits=((8, 0.75), (18, 0.92), (32, 0.985)),
         seen_neighbours=(W, N),
@@ -202,12 +203,13 @@ def new_model(effort: str, earlier: int, search: Search, index_slots: int = 0) -
     neighbours = min(recipe.neighbours, 12) if searches else recipe.neighbours
     groups = _prediction_groups(earlier, neighbours)
     if searches:
-        groups += _search_groups(earlier, search, recipe.widest_context)
+        groups += _search_groups(earlier, search, search in recipe.widest_context)
     # Where search pays, pixels are copies rather than sums of their neighbours.
     local_fits = () if searches else recipe.local_fits
     for terms, _ in local_fits:
         groups += [(lib.CBIC_GROUP_LOCAL, _across(earlier, *NEAREST)[: terms + 2 * earlier])]
-    if recipe.seen_neighbours is not None:
+    # An index already knows which levels occur.
+    if recipe.seen_neighbours is not None and search is not Search.LIBRARY:
         groups += _seen_groups(earlier, recipe.seen_neighbours)
 
     past_reach = (0, 0) if searches else recipe.past_reach
