@@ -120,6 +120,7 @@ def speed_figure(
     figure = Figure(figsize=(11, 4.6), layout="constrained")
     figure.suptitle(title)
     rows = [row for row in rows if size_key in row]
+    sizes = [row[size_key] for row in rows]
     panels = figure.subplots(1, 2, sharey=True)
     for axes, way in zip(panels, ("encode", "decode"), strict=True):
         speed = f"{way}_megasamples_per_second"
@@ -128,11 +129,12 @@ def speed_figure(
             axes.plot(
                 [r[speed] for r in line], [r[size_key] for r in line], color=colour, alpha=0.4
             )
-        for number, row in enumerate(rows):
+        for row in rows:
             colour = _OURS if row["codec"].startswith("cbic") else _THEIRS
             place = row[speed], row[size_key]
             axes.plot(*place, "o", color=colour)
-            offset = 0, -14 if number % 2 else 7
+            crowded = any(0 < size - row[size_key] < 0.06 * np.ptp(sizes) for size in sizes)
+            offset = 0, -14 if crowded and colour == _THEIRS else 7
             axes.annotate(
                 row["codec"], place, offset, textcoords="offset points", ha="center", fontsize=9
             )
