@@ -7,7 +7,6 @@ Recall is against exhaustive search, counting a tie as found.
 """
 
 import multiprocessing
-import resource
 import sys
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import imagecodecs
 import numpy as np
+from scaling import peak_since_reset
 
 import cbic
 from cbic._explain import PatchIndex
@@ -39,7 +39,7 @@ def build(folder, path, patches):
     cbic.build_library(
         gray_frames(folder, max(patches, 20_000_000)), path, ["thesis"], patches=patches
     )
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return time.perf_counter() - start, peak_since_reset() / 1e9
 
 
 def recall(library, planes):
@@ -60,7 +60,7 @@ def recall(library, planes):
 def main(training, test, *millions):
     planes = [image.pixels for image in images_under([Path(test)])]
     samples = sum(plane.size for plane in planes)
-    print("| patches | build | peak memory | file | recall | bits | encode | JPEG XL e9 / 60 |")
+    print("| patches | build | peak memory | file | recall | bits | encode | 60 x JPEG XL e9 |")
     print("|---|---|---|---|---|---|---|---|")
     for count in (int(float(m) * 1e6) for m in millions or (8, 20, 80)):
         with (
