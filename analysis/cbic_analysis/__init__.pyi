@@ -1,0 +1,12 @@
+from .registry import METHODS as METHODS
+from .registry import cluster as cluster
+from .similarity import change_map as change_map
+from .similarity import distance_matrix as distance_matrix
+from .similarity import group_images as group_images
+from .similarity import rank_similar as rank_similar
+from .structures import MSV as MSV
+from .structures import RRA as RRA
+from .structures import Shape as Shape
+from .structures import StructureFinder as StructureFinder
+from .structures import depth_to_points as depth_to_points
+from .structures import sparse_location as sparse_location

@@ -1,0 +1,37 @@
+"""Keeps a job within its memory and its time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import cbic
+
+MAX_WORKING_BYTES = 4 << 30
+
+_cancel: ContextVar[cbic.Cancel | None] = ContextVar("cancel", default=None)
+
+
+def check_memory(job: str, size: float) -> None:
+    """Refuse a job before it allocates `size` bytes, if that is past the limit."""
+    if size > MAX_WORKING_BYTES:
+        raise ValueError(
+            f"{job} would need {size / 2**30:,.1f} GiB of memory; "
+            f"the limit is {MAX_WORKING_BYTES >> 30} GiB"
+        )
+
+
+@contextmanager
+def cancellable(cancel: cbic.Cancel | None) -> Iterator[None]:
+    """Within this, `checkpoint` raises on this thread once `cancel` is set."""
+    token = _cancel.set(cancel)
+    try:
+        yield
+    finally:
+        _cancel.reset(token)
+
+
+def checkpoint() -> None:
+    """Every long loop calls this, so that a request stops at its deadline."""
+    cancel = _cancel.get()
+    if cancel is not None and cancel.is_set():
+        raise cbic.CancelledError("the job was cancelled")
