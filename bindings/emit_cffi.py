@@ -1,4 +1,4 @@
-"""Write the cffi module's C source from the headers: OUTPUT HEADER..."""
+"""Write a cffi module's C source from the headers: PACKAGE OUTPUT HEADER..."""
 
 import re
 import sys
@@ -13,11 +13,11 @@ def declarations(header: Path) -> str:
     return re.sub(r"^#.*", "", text, flags=re.M)
 
 
-def main(output: str, *paths: str) -> None:
+def main(package: str, output: str, *paths: str) -> None:
     headers = [Path(path) for path in paths]
     ffi = cffi.FFI()
     ffi.cdef("".join(map(declarations, headers)))
-    ffi.set_source("cbic._cffi", "".join(f'#include "{h.name}"\n' for h in headers))
+    ffi.set_source(f"{package}._cffi", "".join(f'#include "{h.name}"\n' for h in headers))
     ffi.emit_c_code(output)
 
 

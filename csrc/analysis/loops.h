@@ -1,0 +1,51 @@
+/* What the analysis loops have in common. */
+#ifndef CBIC_LOOPS_H
+#define CBIC_LOOPS_H
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "../src/common.h"
+
+/* Compiles a function for each vector width, and picks one when the program loads.
+ * No sum is reordered, so all give the same bits. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                        \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+#define EACH(i, count) for (size_t i = 0; i < (size_t)(count); i++)
+
+static inline double square(double value)
+{
+    return value * value;
+}
+
+static inline bool is_set(const int *flag)
+{
+    return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
+}
+
+/* Runs `term`, an expression in i, for i below `count`, and adds up in a fixed
+ * order that vectors can follow. */
+#define SUM(i, count, term)                                                                    \
+    __extension__({                                                                            \
+        double lanes[16] = {0};                                                                \
+        size_t whole = (count) / 16 * 16;                                                      \
+        for (size_t first = 0; first < whole; first += 16)                                     \
+            _Pragma("GCC unroll 1") for (size_t lane = 0; lane < 16; lane++)                   \
+            {                                                                                  \
+                size_t i = first + lane;                                                       \
+                lanes[lane] += (term);                                                         \
+            }                                                                                  \
+        double total = 0;                                                                      \
+        for (size_t i = whole; i < (count); i++)                                               \
+            total += (term);                                                                   \
+        EACH (lane, 4)                                                                         \
+            total += (lanes[lane] + lanes[lane + 4]) + (lanes[lane + 8] + lanes[lane + 12]);   \
+        total;                                                                                 \
+    })
+
+#endif
