@@ -1,3 +1,25 @@
+from .fobi import FOBI as FOBI
+from .fobi import FunctionalFOBI as FunctionalFOBI
+from .geometry.centroids import bregman_centroid as bregman_centroid
+from .geometry.distances import bhattacharyya_distance as bhattacharyya_distance
+from .geometry.distances import earth_movers_distance as earth_movers_distance
+from .geometry.distances import (
+    gaussian_bhattacharyya_distance as gaussian_bhattacharyya_distance,
+)
+from .geometry.distances import mahalanobis_distance as mahalanobis_distance
+from .geometry.divergences import alpha_divergence as alpha_divergence
+from .geometry.divergences import beta_divergence as beta_divergence
+from .geometry.divergences import bregman_divergence as bregman_divergence
+from .geometry.divergences import f_divergence as f_divergence
+from .geometry.divergences import kl_divergence as kl_divergence
+from .geometry.divergences import renyi_divergence as renyi_divergence
+from .geometry.divergences import sharma_mittal_divergence as sharma_mittal_divergence
+from .geometry.fisher_rao import fisher_rao_distance as fisher_rao_distance
+from .geometry.generators import BregmanGenerator as BregmanGenerator
+from .geometry.gmeans import GMeans as GMeans
+from .geometry.kmeans import BregmanKMeans as BregmanKMeans
+from .geometry.mixtures import BetaMixture as BetaMixture
+from .geometry.mixtures import BregmanMixture as BregmanMixture
 from .registry import METHODS as METHODS
 from .registry import cluster as cluster
 from .similarity import change_map as change_map
@@ -10,3 +32,9 @@ from .structures import Shape as Shape
 from .structures import StructureFinder as StructureFinder
 from .structures import depth_to_points as depth_to_points
 from .structures import sparse_location as sparse_location
+from .subspaces.alc import ALC as ALC
+from .subspaces.gpca import GPCA as GPCA
+from .subspaces.motion import MotionSegmentation as MotionSegmentation
+from .subspaces.motion import segment_motions as segment_motions
+from .subspaces.src import SRC as SRC
+from .subspaces.texture import segment_texture as segment_texture

@@ -1,7 +1,7 @@
 """The clustering methods that the daemon and `cbic cluster` serve."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -17,12 +17,25 @@ class Method:
     """The name of an estimator in this package."""
     results: tuple[str, ...] = ()
     """Its fitted attributes to return beside `labels`, without their last underscore."""
+    presets: Mapping[str, Any] = field(default_factory=dict)
+    """Parameters that the method's name implies."""
 
 
 METHODS = {
     "structures": Method("StructureFinder", ("shapes",)),
     "rra": Method("RRA", ("shapes",)),
     "msv": Method("MSV", ("shapes",)),
+    "gpca": Method("GPCA", ("bases", "dimensions")),
+    **{
+        f"gpca-{variant}": Method("GPCA", ("bases", "dimensions"), {"robust": variant})
+        for variant in ("trimming", "influence", "ransac")
+    },
+    "alc": Method("ALC", ("n_clusters", "distortion", "coding_length")),
+    "motions": Method("MotionSegmentation"),
+    "bregman-kmeans": Method("BregmanKMeans", ("cluster_centers", "inertia")),
+    "bregman-mixture": Method("BregmanMixture", ("weights", "parameters", "probabilities")),
+    "beta-mixture": Method("BetaMixture", ("weights", "parameters", "probabilities")),
+    "gmeans": Method("GMeans", ("n_clusters", "cluster_centers")),
 }
 
 
@@ -47,7 +60,12 @@ def cluster(
     if method not in METHODS:
         raise ValueError(f"method is {method!r}, not one of {', '.join(METHODS)}")
     chosen = METHODS[method]
-    estimator = getattr(cbic_analysis, chosen.estimator)().set_params(**(parameters or {}))
+    estimator = getattr(cbic_analysis, chosen.estimator)(**chosen.presets)
+    known = estimator.get_params(deep=False)
+    for name in parameters or {}:
+        if name not in known:
+            raise ValueError(f"{method} has no parameter {name!r}; it has {', '.join(known)}")
+    estimator.set_params(**(parameters or {}))
     with cancellable(cancel):
         labels = estimator.fit_predict(points)
     results = {name: _plain(getattr(estimator, f"{name}_")) for name in chosen.results}

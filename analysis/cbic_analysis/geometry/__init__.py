@@ -1,0 +1,1 @@
+"""Bregman and information geometry: divergences, centroids and clustering."""

@@ -1,0 +1,1 @@
+"""Methods for data that lies on several subspaces."""

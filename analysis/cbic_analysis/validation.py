@@ -1,0 +1,92 @@
+"""Checks of parameters and arrays, which raise ValueError with the cause."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils._param_validation import (
+    Interval,
+    StrOptions,
+    validate_parameter_constraints,
+)
+from sklearn.utils.validation import validate_data
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.intp]
+Seed = int | np.random.RandomState | None
+Constraints = dict[str, list[Any]]
+"""For each parameter, what it may be, in the form that scikit-learn's estimators use."""
+
+_LARGEST = 1e100
+
+COUNT = Interval(Integral, 1, 1 << 31, closed="left")
+FINITE = Interval(Real, None, None, closed="neither")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+NON_NEGATIVE = Interval(Real, 0, None, closed="left")
+FRACTION = Interval(Real, 0, 1, closed="neither")
+
+
+def one_of(names: Iterable[str]) -> Any:
+    return StrOptions(set(names))
+
+
+def check_parameters(caller: str, **values: tuple[Any, list[Any]]) -> None:
+    """Each keyword is a parameter's value, and a list of what it may be."""
+    validate_parameter_constraints(
+        {name: allowed for name, (_, allowed) in values.items()},
+        {name: value for name, (value, _) in values.items()},
+        caller,
+    )
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} contains NaN or infinity")
+    return array.astype(np.float64, copy=False)
+
+
+def check_points(estimator: Any, X: ArrayLike, **options: Any) -> Floats:
+    """scikit-learn's `validate_data`, as doubles whose squares do not overflow."""
+    points: Floats = validate_data(estimator, X, dtype=np.float64, **options)
+    if max(points.max(), -points.min()) > _LARGEST:
+        raise ValueError(f"the data is too large: scale it to within {_LARGEST:g}")
+    return points
+
+
+def check_sign(user: str, values: Floats, *, zero: bool) -> None:
+    """Refuse negative values, and also zeros unless `zero` allows them."""
+    least = values.min(initial=1)
+    if least < 0 or (least == 0 and not zero):
+        found = "Negative values" if least < 0 else "Zeros"
+        needed = "non-negative" if zero else "positive"
+        raise ValueError(f"{found} in data are outside the domain of {user}: use {needed} ones")
+
+
+def check_samples(job: str, samples: int, needed: int) -> None:
+    if samples < needed:
+        raise ValueError(f"too few samples: {job} needs {needed:,}, and n_samples={samples}")
+
+
+def cholesky(name: str, values: ArrayLike) -> Floats:
+    """The lower factors of one covariance matrix, or of a stack of them."""
+    matrices = finite(name, values)
+    if matrices.ndim < 2 or not 0 < matrices.shape[-1] == matrices.shape[-2]:
+        raise ValueError(f"{name} must be square, but its shape is {matrices.shape}")
+    variances = np.diagonal(matrices, axis1=-2, axis2=-1)
+    if (variances > 0).all():
+        # Judged as correlations, so that the units of the features do not matter.
+        scales = np.sqrt(variances)
+        correlations = matrices / scales[..., None] / scales[..., None, :]
+        if not np.allclose(correlations, correlations.mT, atol=1e-6):
+            raise ValueError(f"{name} is not symmetric")
+        if (np.linalg.eigvalsh(correlations) > 1e-14 * matrices.shape[-1]).all():
+            return np.asarray(np.linalg.cholesky(matrices), np.float64)
+    raise ValueError(f"{name} is singular, or not positive definite")
