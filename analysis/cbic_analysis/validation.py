@@ -19,9 +19,15 @@ Seed = int | np.random.RandomState | None
 Constraints = dict[str, list[Any]]
 """For each parameter, what it may be, in the form that scikit-learn's estimators use."""
 
-_LARGEST = 1e100
+_LARGEST = 1e50
 
-COUNT = Interval(Integral, 1, 1 << 31, closed="left")
+
+class _Count(Interval):
+    def is_satisfied_by(self, value: Any) -> bool:
+        return not isinstance(value, bool) and bool(super().is_satisfied_by(value))
+
+
+COUNT = _Count(Integral, 1, 1 << 31, closed="left")
 FINITE = Interval(Real, None, None, closed="neither")
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
@@ -54,10 +60,12 @@ def finite(name: str, values: ArrayLike) -> Floats:
 
 
 def check_points(estimator: Any, X: ArrayLike, **options: Any) -> Floats:
-    """scikit-learn's `validate_data`, as doubles whose squares do not overflow."""
-    points: Floats = validate_data(estimator, X, dtype=np.float64, **options)
-    if max(points.max(), -points.min()) > _LARGEST:
-        raise ValueError(f"the data is too large: scale it to within {_LARGEST:g}")
+    """scikit-learn's `validate_data`, by default as doubles whose powers stay in range."""
+    points: Floats = validate_data(estimator, X, **{"dtype": np.float64, **options})
+    peak = float(max(points.max(), -points.min()))
+    if peak > _LARGEST or (options.get("reset", True) and 0 < peak < 1 / _LARGEST):
+        size = "large" if peak > 1 else "small"
+        raise ValueError(f"the data is too {size}: its greatest magnitude is {peak:g}")
     return points
 
 

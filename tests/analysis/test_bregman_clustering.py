@@ -42,6 +42,13 @@ def test_a_long_job_in_bursts_finds_the_same_clusters(monkeypatch):
     )
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
+def test_single_precision_at_any_scale(scale):
+    points, truth = make_blobs(300, 5, centers=4, random_state=0)
+    model = ca.BregmanKMeans(4, random_state=0).fit((scale * points).astype(np.float32))
+    assert mislabelled(truth, model.labels_) == 0
+
+
 def test_first_variation_escapes_a_stall():
     points, start = [[0], [2], [3.1]], [[1], [3.1]]
     stalled = ca.BregmanKMeans(2, init=start, first_variation=False).fit(points)

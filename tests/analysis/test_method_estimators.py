@@ -80,6 +80,8 @@ def test_bad_points_are_refused(method, points):
         ca.cluster(points[:1], method)
     with pytest.raises(ValueError, match="too large"):
         ca.cluster(points * 1e200, method)
+    with pytest.raises(ValueError, match="too small"):
+        ca.cluster(points * 1e-200, method)
     points[3, 1] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         ca.cluster(points, method)

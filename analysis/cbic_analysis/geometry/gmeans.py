@@ -11,6 +11,7 @@ from cbic_analysis.geometry import lloyd
 from cbic_analysis.geometry.generators import Squared
 from cbic_analysis.geometry.kmeans import NearestCentreMixin
 from cbic_analysis.limits import check_memory, checkpoint
+from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
     POSITIVE,
@@ -86,6 +87,7 @@ class GMeans(NearestCentreMixin, BaseEstimator):
         self.critical_value = critical_value
         self.max_clusters = max_clusters
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._validate_params()
         self._generator = _SQUARED

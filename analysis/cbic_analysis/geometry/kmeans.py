@@ -19,6 +19,7 @@ from cbic_analysis.geometry.generators import (
     generator_for,
 )
 from cbic_analysis.limits import check_memory, checkpoint
+from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
     FINITE,
@@ -107,10 +108,12 @@ class BregmanKMeans(NearestCentreMixin, BaseEstimator):
         self.tol = tol
         self.random_state = random_state
 
+    @one_thread("blas")
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._validate_params()
         self._generator = generator = generator_for(self.divergence, self.order)
-        points = generator.represent(check_points(self, X, order="C"))
+        given = check_points(self, X, dtype=[np.float64, np.float32], order="C")
+        points = generator.represent(given.astype(np.float64, copy=False))
         check_samples(f"n_clusters={self.n_clusters}", len(points), self.n_clusters)
         check_memory("k-means", 24 * points.size + 200 * len(points) + 8192 * self.n_clusters)
         start = None if self.init is None else generator.represent(finite("init", self.init))
@@ -118,21 +121,24 @@ class BregmanKMeans(NearestCentreMixin, BaseEstimator):
             raise ValueError(f"init has shape {start.shape}, not (n_clusters, n_features)")
         random = check_random_state(self.random_state)
         runs = (
-            self._run(points, start, random) for _ in range(self.n_init if start is None else 1)
+            self._run(given, points, start, random)
+            for _ in range(self.n_init if start is None else 1)
         )
         self.inertia_, centres, self.labels_, self.n_iter_ = min(runs, key=lambda run: run[0])
         self.cluster_centers_ = generator.restore(centres)
         return self
 
     def _run(
-        self, points: Floats, start: Floats | None, random: np.random.RandomState
+        self, given: Floats, points: Floats, start: Floats | None, random: np.random.RandomState
     ) -> tuple[float, Floats, Labels, int]:
         generator = self._generator
         spaced = points[:: len(points) // 2000 + 1]
         spread = generator.between(spaced, spaced.mean(axis=0)).mean() / points.shape[1]
         stall = self.tol * spread
         if isinstance(generator, Squared):
-            centres, labels, steps = self._descend_squared(points, start, random)
+            # Single precision is twice as quick, where its range holds the squares.
+            quick = given if 1e-20 < spread < 1e20 else points
+            centres, labels, steps = self._descend_squared(quick, start, random)
         else:
             if start is None:
                 start = lloyd.seed(generator, points, self.n_clusters, random)
@@ -158,7 +164,9 @@ class BregmanKMeans(NearestCentreMixin, BaseEstimator):
         step_cost = len(points) * self.n_clusters * (points.shape[1] + 8)
         burst = max(_MULTIPLIES_AT_A_TIME // step_cost, 2)
         if start is None and burst < _SEEDING_STEPS:
-            start = lloyd.seed(self._generator, points, self.n_clusters, random)
+            start = lloyd.seed(
+                self._generator, points.astype(np.float64), self.n_clusters, random
+            )
         init: Any = "k-means++" if start is None else start
         steps = 0
         while True:
@@ -171,4 +179,4 @@ class BregmanKMeans(NearestCentreMixin, BaseEstimator):
                 init = model.fit(points).cluster_centers_
             steps += model.n_iter_
             if model.n_iter_ < allowed or steps == self.max_iter:
-                return init, model.labels_.astype(np.intp), steps
+                return init.astype(np.float64), model.labels_.astype(np.intp), steps

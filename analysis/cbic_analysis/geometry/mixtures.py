@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from cbic_analysis.geometry.families import FAMILIES, Beta, Family, Gaussian, Parameters
 from cbic_analysis.geometry.kmeans import BregmanKMeans
 from cbic_analysis.limits import check_memory, checkpoint
+from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
     NON_NEGATIVE,
@@ -45,6 +46,7 @@ class _Mixture(ClusterMixin, BaseEstimator, ABC):
     @abstractmethod
     def _choose_family(self) -> Family: ...
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._validate_params()
         self._family = self._choose_family()
@@ -183,6 +185,6 @@ class BetaMixture(_Mixture):
 
     def _choose_family(self) -> Family:
         ends = finite("support", self.support)
-        if ends.shape != (2,) or ends[0] >= ends[1]:
+        if ends.shape != (2,) or not 0 < float(ends[1]) - float(ends[0]) < np.inf:
             raise ValueError(f"support is {self.support}, not two rising numbers")
         return Beta(*ends)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cbic_analysis.sampling import at_most, batches
 from cbic_analysis.subspaces.coding import MAX_RANGE, Groups, agglomerate, check_size
+from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
     POSITIVE,
@@ -74,6 +75,7 @@ class ALC(ClusterMixin, BaseEstimator):
         self.max_samples = max_samples
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._validate_params()
         points = check_points(self, X)

@@ -14,6 +14,7 @@ from cbic_analysis.sampling import at_most, batches
 from cbic_analysis.subspaces import arrangement
 from cbic_analysis.subspaces.polynomials import Veronese, monomial_count, vanishing_count
 from cbic_analysis.subspaces.robust import VARIANTS
+from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
     Constraints,
@@ -111,6 +112,7 @@ class GPCA(ClusterMixin, BaseEstimator):
         self.robust = robust
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._validate_params()
         given = check_points(self, X, ensure_min_features=2)

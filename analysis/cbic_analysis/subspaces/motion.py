@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from cbic_analysis.limits import check_memory, checkpoint
 from cbic_analysis.sampling import at_most, batches
 from cbic_analysis.subspaces.arrangement import principal_axes
+from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
     Constraints,
@@ -104,6 +105,7 @@ class MotionSegmentation(ClusterMixin, BaseEstimator):
         self.n_clusters = n_clusters
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._validate_params()
         tracks = self._rows(X, reset=True)

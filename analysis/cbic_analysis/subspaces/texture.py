@@ -11,6 +11,7 @@ from cbic_analysis.limits import check_memory
 from cbic_analysis.sampling import at_most, batches
 from cbic_analysis.subspaces.arrangement import principal_axes
 from cbic_analysis.subspaces.coding import MAX_RANGE, Groups, agglomerate
+from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import COUNT, POSITIVE, Floats, Labels, check_parameters, finite
 
 _FEATURES = 25
@@ -66,6 +67,7 @@ def _renumber(labels: Labels) -> Labels:
     return np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
 
 
+@one_thread()
 def segment_texture(
     image: ArrayLike,
     n_segments: int | None = None,
