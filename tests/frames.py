@@ -39,3 +39,21 @@ def assert_identical(restored, original):
     assert restored.shape == original.shape
     assert restored.dtype == original.dtype
     assert restored.tobytes() == original.tobytes()
+
+
+def textures(count, seed=0):
+    """That many colour tiles of each of four kinds, and each tile's kind."""
+    from scipy.ndimage import gaussian_filter
+
+    random, tiles = np.random.default_rng(seed), []
+    for grain, contrast, colour in [
+        ((0.1, 0.1), 20, (120, 120, 120)),
+        ((3, 3), 30, (90, 140, 80)),
+        ((0.5, 6), 30, (150, 120, 90)),
+        ((1, 1), 4, (40, 70, 130)),
+    ]:
+        for _ in range(count):
+            relief = gaussian_filter(random.normal(size=(48, 48)), grain)[..., None]
+            tile = contrast * relief / relief.std() + colour + random.normal(size=(48, 48, 3))
+            tiles.append(tile.clip(0, 255).astype(np.uint8))
+    return tiles, np.repeat(range(4), count)
