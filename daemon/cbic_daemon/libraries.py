@@ -12,12 +12,13 @@ from stat import S_ISREG
 
 import cbic
 from cbic.files import new_file
+from cbic_daemon.library_choice import best_library
 from cbic_protocol import Code, Error
-from cbic_protocol.messages import brief
+from cbic_protocol.messages import Array, brief
 
 log = logging.getLogger(__name__)
 
-BUILTIN = "builtin"
+BUILTIN, AUTO = "builtin", "auto"
 _SUFFIX = ".cbl"
 _ID = re.compile("[0-9a-f]{16}")
 
@@ -39,6 +40,10 @@ def _fingerprint(path: Path) -> tuple[int, ...] | None:
         return None
     changes = facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
     return changes if S_ISREG(facts.st_mode) else None
+
+
+def _is_name(stem: str) -> bool:
+    return stem not in (BUILTIN, AUTO) and stem.isprintable()
 
 
 def _open_verified(path: Path) -> cbic.Library:
@@ -75,13 +80,29 @@ class Libraries:
             except OSError as error:
                 log.error("%s", error)
                 continue
-            if path.stem == BUILTIN or not path.stem.isprintable():
-                log.warning("%r cannot be asked for by that name; use its id", path.name)
-            elif entry and entry.library:
+            if _is_name(path.stem) and entry and entry.library:
                 found[path.stem] = entry.library
         return found
 
-    def by_name(self, name: str | None) -> cbic.Library:
+    def to_encode(
+        self,
+        name: str | None,
+        image: Array | None,
+        effort: str,
+        axes: str | None,
+        cancel: cbic.Cancel,
+        reference: Array | None = None,
+    ) -> cbic.Library:
+        """The library of that name; for `auto`, whichever suits `image`."""
+        if name != AUTO:
+            return self._by_name(name)
+        if image is None:
+            raise Error(Code.ARGUMENT, "`auto` needs rows in the first request, to choose by")
+        builtin, *others = self.named().values()
+        able = [builtin, *(library for library in others if effort in library.efforts)]
+        return best_library(image, able, effort, reference, axes, cancel)
+
+    def _by_name(self, name: str | None) -> cbic.Library:
         """`name` may also be an id."""
         if name is None or name == BUILTIN:
             return cbic.Library.builtin()
@@ -155,6 +176,8 @@ class Libraries:
             cause = f"cannot copy {path.name} to the daemon's store: {error.strerror}"
             raise Error(Code.IO, cause) from None
         log.info("library %s is %s, %d bytes", path.stem, library.id, library.size)
+        if not _is_name(path.stem):
+            log.warning("%r cannot be asked for by that name; use its id", path.name)
         return _Entry(fingerprint, library)
 
     def _adopt(self, path: Path) -> cbic.Library:

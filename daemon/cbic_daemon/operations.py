@@ -37,7 +37,7 @@ class Operations:
         reference: Array | None = None,
         axes: str | None = None,
     ) -> Values:
-        chosen = self._libraries.by_name(library)
+        chosen = self._libraries.to_encode(library, image, effort, axes, job.cancel, reference)
         data = cbic.encode(image, chosen, effort, reference, axes, threads=1, cancel=job.cancel)
         return {"data": data}
 

@@ -52,7 +52,7 @@ class Streaming:
         block_rows: int | None = None,
     ) -> Values:
         def make(cancel: cbic.Cancel) -> cbic.RowEncoder:
-            chosen = self._libraries.by_name(library)
+            chosen = self._libraries.to_encode(library, rows, effort, axes, job.cancel)
             return cbic.RowEncoder(
                 chosen, effort, axes, 1, block_rows=block_rows, cancel=cancel
             )
@@ -117,7 +117,7 @@ class Streaming:
         key_interval: int = 30,
     ) -> Values:
         def make(cancel: cbic.Cancel) -> cbic.FrameEncoder:
-            chosen = self._libraries.by_name(library)
+            chosen = self._libraries.to_encode(library, frame, effort, axes, job.cancel)
             return cbic.FrameEncoder(
                 chosen, effort, axes, 1, key_interval=key_interval, cancel=cancel
             )

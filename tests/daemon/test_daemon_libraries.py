@@ -1,8 +1,9 @@
 import shutil
 
+import numpy as np
 import pytest
 from daemons import cbic_command
-from frames import assert_identical, camera_frames
+from frames import assert_identical, camera_frames, text_pages
 
 import cbic
 from cbic_protocol import Code, Error
@@ -101,3 +102,32 @@ def test_a_missing_folder_is_refused(folder):
     result = cbic_command("serve", "--bind", f"ipc://{folder}/s", "--libraries", folder / "no")
     assert result.returncode == 1
     assert "is not a folder" in result.stderr
+
+
+def test_auto_picks_the_library_that_suits_each_image(served, text_library, camera_library):
+    daemon, client, _, data = served
+    shutil.copy(text_library.path, daemon.libraries)
+    page = np.pad(text_pages(1)[0], [(0, 900), (0, 900)], constant_values=255)
+    assert client.encode(FRAME, "auto") == data
+    assert client.encode(page, "auto") == cbic.encode(page, text_library)
+    for image, library in ((FRAME, camera_library), (page, text_library)):
+        with client.frame_encoder(library="auto") as encoder:
+            assert cbic.info(encoder.push(image)).library_id == library.id
+        with client.row_encoder(library="auto") as encoder:
+            assert cbic.info(encoder.push(image) + encoder.finish()).library_id == library.id
+
+
+def test_auto_takes_whatever_encode_takes(served):
+    _, client, _, _ = served
+    for image in (np.zeros((0, 3)), np.array(7), np.arange(50_000), np.stack([FRAME] * 3)):
+        assert_identical(client.decode(client.encode(image, "auto")), image)
+    data = client.encode(FRAME, "auto", reference=FRAME + 1)
+    assert_identical(client.decode(data, reference=FRAME + 1), FRAME)
+    # Only the built-in library has this effort.
+    corner = FRAME[:8, :8]
+    assert client.encode(corner, "auto", "thesis") == cbic.encode(corner, effort="thesis")
+    assert code_of(client.encode, FRAME, "auto", "quick") == Code.ARGUMENT
+    with pytest.raises(
+        Error, match=r"reference is uint16 \(159, 200\), not uint16 \(160, 200\)"
+    ):
+        client.encode(FRAME, "auto", reference=FRAME[1:])
