@@ -14,7 +14,7 @@ from cbic_tools.errors import UsageError
 VERSION = 1
 ROOT = "."
 
-_TYPES = ("archive", "library", "folder", "link", "file")
+_TYPES = ("archive", "library", "family", "folder", "link", "file")
 _NAMES = ("path", "target", "stored")
 _PLAIN = "".join(chr(code) for code in range(32, 127) if chr(code) not in '%"\\')
 _BODY = len(b'{"crc32":"01234567",')
@@ -42,6 +42,10 @@ class Entry:
     stored_size: int = 0
     stored_sha256: str = ""
     considered: int = 0
+    families: bool = False
+    kind: str = ""
+    effort: str = ""
+    profile: str = ""
 
     @property
     def signature(self) -> tuple[int, int, int]:

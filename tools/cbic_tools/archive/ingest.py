@@ -10,19 +10,17 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 
-import cbic
-from cbic_tools.archive import layout, twins
-from cbic_tools.archive.choice import library_for
-from cbic_tools.archive.drift import Drift
+from cbic_tools.archive import layout
 from cbic_tools.archive.entry import ROOT, Entry, Failure
 from cbic_tools.archive.manifest import Manifest
+from cbic_tools.archive.sampling import Sampler
 from cbic_tools.archive.source import Backlog, walk
+from cbic_tools.archive.stock import Stock
 from cbic_tools.archive.storing import Settings, Stored, Task, store_batch
 from cbic_tools.archive.watching import Watch
 from cbic_tools.archive.workers import Workers
 from cbic_tools.terminal import progress_bar, warn
 
-_RECONSIDER_AFTER_GROWTH = 4
 _PROBES_PER_ROUND, _MOST_FILES_PER_PROBE = 24, 32
 _RECENT_FILES = 256
 _ENTRIES_AT_ONCE = 1024
@@ -31,6 +29,7 @@ _ENTRIES_AT_ONCE = 1024
 @dataclass
 class Tally:
     kept: Counter[str] = field(default_factory=Counter)
+    by_library: Counter[str] = field(default_factory=Counter)
     unchanged: int = 0
     new_versions: int = 0
     links: int = 0
@@ -42,59 +41,30 @@ class Tally:
 
 @dataclass
 class Ingest:
-    """`source` and `archive` are absolute. With no `library`, one is chosen."""
+    """`source` and `archive` are absolute."""
 
     source: Path
     archive: Path
     manifest: Manifest
     workers: Workers
-    library: cbic.Library | None = None
-    effort: str = "fast"
+    stock: Stock
     identical: bool = False
     threads: int = 1
     watch: Watch | None = None
 
     def __post_init__(self) -> None:
         self.tally = Tally()
-        self.drift: Drift | None = None
         self._recent: deque[Entry] = deque(maxlen=_RECENT_FILES)
-        self._is_final = self.library is not None
-        self._considered = 0
-        if self.library:
-            # Raises now, not once for every file, if it lacks the effort.
-            cbic.encode([0], self.library, self.effort)
-        elif self.manifest.libraries:
-            last = self.manifest.libraries[-1]
-            library = twins.sound_copy(self.archive, last)
-            if self.effort in library.efforts:
-                self.library, self._considered = library, last.considered
-                self._is_final = library.id != cbic.Library.builtin().id
-        if self.library:
-            self._use(self.library)
 
-    def _use(self, library: cbic.Library) -> None:
-        twins.adopt(self.archive, self.manifest, library, self._considered)
-        self.library = cbic.Library(twins.copies(self.archive, library.id)[0])
-        self.drift = None if library.id == cbic.Library.builtin().id else Drift(library)
-
-    def _consider_library(self, backlog: Backlog) -> None:
-        # A watched sensor is expected to write as much again as it has so far.
-        to_come = backlog.size + self.tally.source_bytes
-        has_grown = to_come > _RECONSIDER_AFTER_GROWTH * self._considered
-        if self.library and (self._is_final or not has_grown):
-            return
-        library = library_for(
-            self.source,
+    def _consider_libraries(self, backlog: Backlog) -> None:
+        self.stock.consider(
+            Sampler(self.source, self.archive / layout.DRAFTS, self.identical),
             chain(self._recent, backlog),
             count=len(self._recent) + backlog.count,
             size=sum(entry.size for entry in self._recent) + backlog.size,
-            to_come=to_come,
-            scratch=self.archive / layout.DRAFTS,
-            effort=self.effort,
-            identical=self.identical,
+            # A watched sensor is expected to write as much again as it has so far.
+            to_come=backlog.size + self.tally.source_bytes,
         )
-        self._considered, self._is_final = to_come, library.path is not None
-        self._use(library)
 
     def _has_gone(self, path: str) -> bool:
         try:
@@ -153,7 +123,7 @@ class Ingest:
     def _tasks(self, backlog: Backlog) -> Iterator[Task]:
         every = min(max(backlog.count // _PROBES_PER_ROUND, 1), _MOST_FILES_PER_PROBE)
         for number, file in enumerate(backlog):
-            probe = bool(self.drift) and number % every == 0
+            probe = bool(self.stock.drift) and number % every == 0
             is_young = bool(self.watch and self.watch.may_be_unfinished(file))
             yield Task(file, self._usable_version(file.path), probe, is_young)
 
@@ -171,27 +141,28 @@ class Ingest:
             tally.unchanged += 1
             return
         tally.kept[result.entry.kept] += 1
+        tally.by_library[result.entry.library] += 1
         tally.new_versions += bool(task.earlier)
         tally.source_bytes += result.entry.size
         tally.stored_bytes += result.entry.stored_size
         self._recent.append(result.entry)
         if result.warning:
             warn(f"{self.source / task.path}: {result.warning}")
-        if self.drift and result.probe and self.drift.sets_in(result.probe, task.path):
-            warn(self.drift.report)
+        drift = self.stock.drift
+        if drift and result.probe and drift.sets_in(result.probe, task.path):
+            warn(drift.report)
 
     def _round(self) -> None:
         with TemporaryFile(dir=self.archive / layout.DRAFTS) as spool:
             backlog = Backlog(self._due_files(), spool)
             if not backlog.count:
                 return
-            self._consider_library(backlog)
-            assert self.library and self.library.path
+            self._consider_libraries(backlog)
             settings = Settings(
                 self.source,
                 self.archive,
-                self.library.path,
-                self.effort,
+                tuple(library.path for library in self.stock.libraries if library.path),
+                self.stock.effort,
                 self.identical,
                 self.threads,
             )

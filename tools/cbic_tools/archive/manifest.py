@@ -43,6 +43,7 @@ class Manifest:
         if not layout.is_archive(archive):
             raise UsageError(f"{archive} is not a cbic archive: it has no {layout.MANIFEST}")
         self.libraries: list[Entry] = []
+        self.families: list[Entry] = []
         self._index = sqlite3.connect("")
         self._index.executescript(
             """CREATE TABLE lines (number INTEGER PRIMARY KEY, path, stored, line);
@@ -88,11 +89,13 @@ class Manifest:
         return copy
 
     def _add(self, entry: Entry, line: bytes) -> None:
-        path = None if entry.type in ("archive", "library") else _key(entry.path)
+        path = None if entry.type in ("archive", "library", "family") else _key(entry.path)
         row = entry.number, path, os.fsencode(entry.stored), line
         added = self._index.execute("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, ?)", row)
         if added.rowcount and entry.type == "library":
             self.libraries.append(entry)
+        if added.rowcount and entry.type == "family":
+            self.families.append(entry)
 
     @property
     def has_lost_entries(self) -> bool:

@@ -3,6 +3,7 @@
 import io
 import os
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -19,7 +20,7 @@ from cbic_tools.coder import LocalCoder
 from cbic_tools.errors import UsageError
 from cbic_tools.extents import File
 from cbic_tools.packing import Source, looks_broken, open_source, pack, signature
-from cbic_tools.raster import BLOCK_BYTES
+from cbic_tools.raster import BLOCK_BYTES, Array
 from cbic_tools.unpacking import sha256
 
 _LONGEST_STEM = 200
@@ -30,7 +31,8 @@ _CAN_ADVISE = hasattr(os, "posix_fadvise")
 class Settings:
     source: Path
     archive: Path
-    library: Path
+    libraries: tuple[Path, ...]
+    """Each file takes the one that suits it."""
     effort: str
     identical: bool
     threads: int
@@ -63,6 +65,20 @@ class Stored:
     probe: Probe | None = None
 
 
+@dataclass
+class _ChoosingCoder(LocalCoder):
+    """Codes a whole file with the library that suits its first array."""
+
+    choices: Sequence[cbic.Library] = ()
+
+    def encode(self, array: Array, axes: str | None) -> bytes:
+        # Importing the daemon's package would slow the start of every other ingest.
+        from cbic_daemon.library_choice import best_library
+
+        self.library = self.library or best_library(array, self.choices, self.effort, axes=axes)
+        return super().encode(array, axes)
+
+
 @cache
 def _library(path: Path) -> cbic.Library:
     """Mapped and checked once in each process. Its name is its id, so it cannot go stale."""
@@ -80,9 +96,11 @@ def _stored_name(path: str, digest: str) -> str:
 
 
 def _pack(settings: Settings, task: Task, source: Source, draft: File) -> Stored:
-    library = _library(settings.library)
+    first, *others = libraries = [_library(path) for path in settings.libraries]
     threads = settings.threads if task.size > BLOCK_BYTES else 1
-    coder = (ProbingCoder if task.probe else LocalCoder)(library, settings.effort, threads)
+    coder = (ProbingCoder if task.probe else LocalCoder)(first, settings.effort, threads)
+    if others:
+        coder = _ChoosingCoder(None, settings.effort, threads, choices=libraries)
     scratch = settings.archive / layout.DRAFTS
     summary = pack(source, draft, coder, scratch, identical=settings.identical)
     if task.may_be_unfinished and (looks_broken(summary) or not summary.size):
@@ -94,7 +112,7 @@ def _pack(settings: Settings, task: Task, source: Source, draft: File) -> Stored
         sha256=source.sha256.hex(),
         format=summary.format,
         kept=summary.kept,
-        library="" if summary.kept == "bytes" else library.id,
+        library=coder.library.id if coder.library and summary.kept != "bytes" else "",
         stored=_stored_name(task.path, digest),
         stored_size=extents.size_of(draft),
         stored_sha256=digest,

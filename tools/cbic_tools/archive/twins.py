@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cbic
@@ -56,14 +57,30 @@ def repair(archive: Path, entry: Entry) -> None:
         _write(flawed, sound_copy(archive, entry))
 
 
-def adopt(archive: Path, manifest: Manifest, library: cbic.Library, considered: int) -> None:
-    """Store a library, and make it the one that new files are coded with."""
+def adopt(
+    archive: Path,
+    manifest: Manifest,
+    library: cbic.Library,
+    considered: int = 0,
+    *,
+    families: bool = False,
+) -> cbic.Library:
+    """Store a library, for new files to be coded with; with `families`, beside the others.
+
+    Returns the archive's copy.
+    """
     library.verify()
     digest = hashlib.sha256(library.content).hexdigest()
     entry = Entry(
-        "library", library=library.id, size=library.size, sha256=digest, considered=considered
+        "library",
+        library=library.id,
+        size=library.size,
+        sha256=digest,
+        considered=considered,
+        families=families,
     )
     _write(flawed_copies(archive, entry), library)
     last = manifest.libraries[-1] if manifest.libraries else None
-    if not last or (last.library, last.considered) != (library.id, considered):
+    if not last or replace(last, number=0, archived=0) != entry:
         manifest.append([entry])
+    return cbic.Library(copies(archive, library.id)[0])

@@ -5,6 +5,7 @@ from cbic_tools.archive.cluster import Cluster
 from cbic_tools.archive.ingest import Ingest
 from cbic_tools.archive.locking import is_within, open_for_ingest
 from cbic_tools.archive.source import check_source
+from cbic_tools.archive.stock import open_stock
 from cbic_tools.archive.watching import Watch
 from cbic_tools.archive.workers import Workers
 from cbic_tools.arguments import add_jobs_argument, seconds
@@ -17,10 +18,16 @@ from cbic_tools.file_options import add_packing_arguments
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="SOURCE")
     parser.add_argument("archive", type=Path, metavar="ARCHIVE")
-    parser.add_argument(
+    libraries = parser.add_mutually_exclusive_group()
+    libraries.add_argument(
         "-l",
         "--library",
         help="a path, a name or `builtin` (default: the archive's, or a new one if it pays)",
+    )
+    libraries.add_argument(
+        "--families",
+        action="store_true",
+        help="for a mixed tree: a library for each family of images, where it pays",
     )
     add_packing_arguments(parser)
     add_jobs_argument(parser)
@@ -59,11 +66,11 @@ def _print_summary(ingest: Ingest) -> None:
     for what, count in counts.items():
         if count:
             print(f"{count:9,} {what}")
-    if ingest.library:
-        print(
-            f"library {ingest.library.id}: 2 copies of {ingest.library.size:,} bytes, besides"
-        )
-    if ingest.drift and ingest.drift.report:
+    for library in ingest.stock.libraries:
+        line = f"library {library.id}: 2 copies of {library.size:,} bytes, besides"
+        is_choice = len(ingest.stock.libraries) > 1
+        print(line + f"; {tally.by_library[library.id]:,} of these files took it" * is_choice)
+    if ingest.stock.drift and ingest.stock.drift.report:
         print("the frames have drifted away from this library")
 
 
@@ -86,8 +93,9 @@ def run(arguments: argparse.Namespace) -> int:
             archive,
             manifest,
             workers,
-            library,
-            arguments.effort,
+            open_stock(
+                archive, manifest, arguments.effort, library, families=arguments.families
+            ),
             arguments.identical,
             threads=1 if arguments.scheduler else workers.width,
             watch=Watch(source, arguments.settle) if arguments.watch else None,
