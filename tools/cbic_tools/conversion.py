@@ -2,7 +2,6 @@
 
 import mimetypes
 import os
-from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -12,7 +11,7 @@ from cbic_tools import extents, formats
 from cbic_tools.container import Summary
 from cbic_tools.errors import UsageError
 from cbic_tools.extents import File
-from cbic_tools.images import Image, read_images
+from cbic_tools.images import Image, coloured, read_images
 from cbic_tools.raster import Array, describe
 
 
@@ -24,13 +23,6 @@ def asks_for_conversion(summary: Summary, output: Path) -> bool:
         return formats.SUFFIXES[suffix] != summary.format
     is_image_suffix = mimetypes.types_map.get(suffix, "").startswith("image/")
     return bool(summary.format) and (is_image_suffix or suffix in (".jxl", ".jp2", ".webp"))
-
-
-def _coloured(image: Image) -> Image:
-    if image.palette is None:
-        return image
-    pixels = image.palette.take(image.pixels, axis=0, mode="clip")
-    return replace(image, pixels=pixels, axes="YXC".rjust(pixels.ndim, "Z"), palette=None)
 
 
 def _same_values(original: Array, written: Array) -> bool:
@@ -54,7 +46,7 @@ def convert(images: list[Image], output: File, path: Path) -> None:
         )
     if not images:
         raise UsageError(f"it holds no image to convert to {name}")
-    images = [_coloured(image) for image in images]
+    images = [coloured(image) for image in images]
     with NamedTemporaryFile(dir=path.parent, prefix=".cbic-", suffix=".part") as trial:
         try:
             with Path(trial.name).open("wb") as file:

@@ -31,3 +31,12 @@ def about(subject: object) -> Iterator[None]:
         yield
     except (UsageError, cbic.StreamError, cbic.VersionError) as error:
         raise UsageError(f"{subject}: {error}") from error
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """The analysis package refuses its input with a ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise UsageError(str(error)) from error

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from cbic_tools import formats
 from cbic_tools.errors import UsageError, about
 from cbic_tools.formats import Image
 
-__all__ = ["Image", "images_under", "read_images"]
+__all__ = ["Image", "axes_of", "coloured", "first_image", "images_under", "read_images"]
 
 
 def read_images(path: Path) -> list[Image]:
@@ -17,6 +18,29 @@ def read_images(path: Path) -> list[Image]:
         name = formats.identify(file)
     with about(path), formats.reading(name):
         return list(formats.module(name).read(path)) if name else []
+
+
+def first_image(path: Path) -> Image:
+    images = [
+        image for image in read_images(path) if image.pixels.ndim >= 2 and image.pixels.size
+    ]
+    if not images:
+        raise UsageError(f"{path}: holds no image")
+    return images[0]
+
+
+def coloured(image: Image) -> Image:
+    if image.palette is None:
+        return image
+    pixels = image.palette.take(image.pixels, axis=0, mode="clip")
+    return replace(image, pixels=pixels, axes="YXC".rjust(pixels.ndim, "Z"), palette=None)
+
+
+def axes_of(image: Image) -> str:
+    axes, shape = (image.axes or "").upper(), image.pixels.shape
+    if "Y" in axes and "X" in axes:
+        return axes
+    return ("YXC" if len(shape) > 2 and shape[-1] <= 16 else "YX").rjust(len(shape), "Z")
 
 
 def images_under(paths: Iterable[Path]) -> Iterator[Image]:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import EngFormatter
 
 import cbic
-from cbic.files import new_file
+from cbic.files import check_writable, new_file
 from cbic_tools.errors import UsageError
 from cbic_tools.peers import Array
 
@@ -26,12 +26,18 @@ def check_suffix(path: Path) -> None:
         raise UsageError(f"{path}: a picture's name must end in .png, .svg or .pdf")
 
 
+def check_picture(path: Path, *, overwrite: bool) -> None:
+    """Raise now what `save` would raise only after the work is done."""
+    check_suffix(path)
+    check_writable(path, overwrite=overwrite)
+
+
 def save(figure: Figure, path: Path, *, overwrite: bool) -> None:
     with new_file(path, overwrite=overwrite) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=110)
 
 
-def _display_range(plane: Array) -> tuple[float, float]:
+def display_range(plane: Array) -> tuple[float, float]:
     finite = plane[np.isfinite(plane)].astype(np.float64)
     low, high = np.percentile(finite, [0.5, 99.5]) if finite.size else (0, 1)
     return (low, high) if high > low else (finite.min(initial=low), finite.max(initial=low + 1))
@@ -45,7 +51,7 @@ def _draw_maps(
     is_change: bool,
 ) -> None:
     own, cost, expected = part.subplots(1, 3, sharex=True, sharey=True)
-    low, high = _display_range(plane)
+    low, high = display_range(plane)
     own.imshow(plane.astype(np.float64), cmap="gray", vmin=low, vmax=high)
     own.plot(pixel[1], pixel[0], "o", markersize=11, color=_OURS, fillstyle="none")
     own.set_title("image, and the chosen pixel")

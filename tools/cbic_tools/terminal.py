@@ -15,8 +15,8 @@ def warn(text: str) -> None:
     tqdm.write(printable(text), file=sys.stderr)
 
 
-def progress_bar(total_bytes: int | None = None) -> Any:
+def progress_bar(total: int | None = None, unit: str = "B") -> Any:
     """Drawn only on a terminal."""
     from tqdm import tqdm
 
-    return tqdm(total=total_bytes, unit="B", unit_scale=True, leave=False, disable=None)
+    return tqdm(total=total, unit=unit, unit_scale=unit == "B", leave=False, disable=None)

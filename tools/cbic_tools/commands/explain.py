@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 
 import cbic
-from cbic.files import check_writable
 from cbic_tools import plots
 from cbic_tools.errors import UsageError
-from cbic_tools.images import Image, read_images
+from cbic_tools.images import axes_of, first_image
 from cbic_tools.peers import Array
 
 
@@ -47,33 +46,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-f", "--force", action="store_true", help="replace the picture")
 
 
-def _first_image(path: Path) -> Image:
-    images = [
-        image for image in read_images(path) if image.pixels.ndim >= 2 and image.pixels.size
-    ]
-    if not images:
-        raise UsageError(f"{path}: holds no image")
-    return images[0]
-
-
-def _axes_of(image: Image) -> str:
-    axes, shape = (image.axes or "").upper(), image.pixels.shape
-    if "Y" in axes and "X" in axes:
-        return axes
-    return ("YXC" if len(shape) > 2 and shape[-1] <= 16 else "YX").rjust(len(shape), "Z")
-
-
 def run(arguments: argparse.Namespace) -> None:
     output = arguments.output or Path(f"{arguments.image.stem}.explained.png")
-    plots.check_suffix(output)
-    check_writable(output, overwrite=arguments.force)
-    image = _first_image(arguments.image)
-    reference = _first_image(arguments.reference).pixels if arguments.reference else None
+    plots.check_picture(output, overwrite=arguments.force)
+    image = first_image(arguments.image)
+    reference = first_image(arguments.reference).pixels if arguments.reference else None
     library = (
         cbic.open_library(arguments.library) if arguments.library else cbic.Library.builtin()
     )
 
-    axes = _axes_of(image)
+    axes = axes_of(image)
     order = [i for i, name in enumerate(axes) if name not in "YX"] + [
         axes.index("Y"),
         axes.index("X"),

@@ -9,7 +9,6 @@ from typing import Any
 from tqdm import tqdm
 
 import cbic
-from cbic.files import check_writable
 from cbic_tools.arguments import positive
 from cbic_tools.errors import UsageError
 from cbic_tools.images import images_under
@@ -173,8 +172,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         from cbic_tools import plots
 
-        plots.check_suffix(arguments.plot)
-        check_writable(arguments.plot, overwrite=arguments.force)
+        plots.check_picture(arguments.plot, overwrite=arguments.force)
     if arguments.sweep:
         training = partial(images_under, [arguments.sweep])
         report = {"sweep": sweep(training, images_under(arguments.paths), arguments.patches)}
