@@ -60,6 +60,13 @@ def test_a_change_is_found_either_way_round():
     assert np.array_equal(found.bits, change_map(erased, page).bits)
 
 
+def test_a_speck_on_a_large_blank_is_found_in_any_units():
+    blank = np.zeros((900, 900))
+    marked = blank.copy()
+    marked[400:404, 500:504] = 1e-9
+    assert_finds_only(change_map(blank, marked), marked > 0)
+
+
 def test_two_fifths_of_the_scene_may_change():
     place = np.broadcast_to(np.arange(200) < 80, PLACE.shape)
     after = np.where(place[..., None], SCENE[::-1] + 300, SCENE)
@@ -110,4 +117,4 @@ def test_bad_input_is_refused_with_its_cause():
     with pytest.raises(ValueError, match="no area"):
         change_map([[1, np.nan]], [[np.nan, 1]])
     with pytest.raises(ValueError, match="10,000,000,000 pixels would need"):
-        change_map(SCENE, np.broadcast_to(0, (10**5, 10**5)))
+        change_map(np.zeros((1, 10**5)), np.zeros((10**5, 1)))

@@ -24,7 +24,8 @@ _MOST_ROUGHNESS = 2
 _MEDIAN_T, _USUAL_BITS = 0.765, 1.0
 # The share of an edge's height that focus, or a part of a pixel's shift, may account for.
 _EDGE_ERROR = 0.25
-_FILL_VALUE = 1e5
+# A float this many deviations from the median marks a missing value.
+_FILL_VALUE = 1e6
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,12 @@ def _standardised(band: Array) -> tuple[Array, float]:
     known = band.ravel()[_sampled(~np.isnan(band))]
     if not known.size:
         return band.astype(np.float32), 1
-    middle = np.median(known)
-    deviations = np.abs(known[known != middle] - middle)
+    band = band - np.quantile(known, 0.5, method="lower")
+    deviations = np.abs(band.ravel()[_sampled(np.abs(band) > 0)])
     spread = float(np.median(deviations)) if deviations.size else 1.0
-    least = 0.5 / spread if (known == np.rint(known)).all() else 0
-    band = (band - middle) / spread
-    if deviations.size:
-        band[np.abs(band) > _FILL_VALUE] = np.nan
+    least = 0.5 / spread if not (deviations % 1).any() else 0
+    band[np.abs(band) / _FILL_VALUE > spread] = np.nan
+    band /= spread
     return band.astype(np.float32), max(least, 1e-3)
 
 
@@ -177,7 +177,7 @@ def change_map(before: ArrayLike, after: ArrayLike, *, align: bool = True) -> Ch
         ValueError: An image cannot be used, the two share no area, or they are too large.
     """
     images = as_image(before), as_image(after)
-    pixels = max(math.prod(image.shape[-3:-1]) for image in images)
+    pixels = math.prod(max(image.shape[axis] for image in images) for axis in (-3, -2))
     bands = sum(min(MOST_BANDS, each.size // math.prod(each.shape[-3:-1])) for each in images)
     check_memory(
         f"a change map of {pixels:,} pixels",

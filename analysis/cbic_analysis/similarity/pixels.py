@@ -56,10 +56,13 @@ def sample_patches(image: Array) -> Array:
 
 def _step(values: Array) -> float:
     """What one level is worth, so that a change of storage type changes little."""
-    magnitudes = np.abs(values[(values != 0) & ~np.isnan(values)])
+    bands = values.shape[-1]
+    # One more than a multiple of the bands, so that each has its turn.
+    magnitudes = np.abs(values.ravel()[:: 1 + values.size // (bands << 14) * bands])
+    magnitudes = magnitudes[magnitudes > 0]
     if not magnitudes.size:
         return 1
-    typical = float(np.median(magnitudes[:: 1 + magnitudes.size // 4099]))
+    typical = float(np.median(magnitudes))
     if typical > _DEEPEST:
         return float(256.0 ** math.ceil(math.log(typical / _DEEPEST, 256)))
     if (magnitudes != np.rint(magnitudes)).any():
@@ -77,4 +80,6 @@ def as_levels(pixels: Array) -> Array:
         return pixels.astype(np.float32) * (_WHITE if pixels.dtype == bool else 1)
     values = as_real(pixels)
     step, limit = max(_step(values), 1e-300), 1 << 24
-    return np.asarray(np.clip(values, -limit * step, limit * step) / step, np.float32)
+    np.clip(values, -limit * step, limit * step, out=values)
+    values /= step
+    return values.astype(np.float32)
