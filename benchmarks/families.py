@@ -1,6 +1,6 @@
 """Ingests a corpus's sensor frames, shuffled into one folder, with `--families`.
 
-    python benchmarks/families.py CORPUS [--part train]
+    python benchmarks/families.py CORPUS
 
 Each folder of CORPUS with `train` and `test` frames is a sensor. The archive is set beside
 three ways to give each sensor one library, all of which are told the sensors.
@@ -54,13 +54,13 @@ def shuffle_into(tree, folders):
     return {name: path.parents[1].name for name, path in names.items()}
 
 
-def main(corpus, part, work):
+def main(corpus, work):
     sensors = [
         each
         for each in sorted(corpus.iterdir())
         if (each / "train").is_dir() and (each / "test").is_dir()
     ]
-    folders = [sensor / part for sensor in sensors]
+    folders = [sensor / "train" for sensor in sensors]
     sensor_of = shuffle_into(work / "tree", folders)
     start = time.perf_counter()
     files, libraries = families = ingest(work / "tree", work / "families", "--families")
@@ -87,7 +87,9 @@ def main(corpus, part, work):
         ],
     }
     print(
-        "| Way | Stored files, bytes | `--families` takes | Libraries, bytes |\n" + "|---" * 4
+        "| Way | Stored files, bytes | `--families` takes | Libraries, bytes |\n"
+        + "|---" * 4
+        + "|"
     )
     for name, archives in rows.items():
         streams, spent = totals(*archives)
@@ -99,7 +101,6 @@ def main(corpus, part, work):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--part", choices=["train", "test"], default="train")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        main(arguments.corpus, arguments.part, Path(folder))
+        main(arguments.corpus, Path(folder))

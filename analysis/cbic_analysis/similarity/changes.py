@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from cbic_analysis.limits import check_memory, checkpoint
 from cbic_analysis.similarity.alignment import Placement, find_placement, placed, resized
@@ -189,12 +190,11 @@ def change_map(before: ArrayLike, after: ArrayLike, *, align: bool = True) -> Ch
         new = resized(resized(new, old.shape), new.shape)  # finer detail is no change
     old = placed(old, placement, new.shape)
     pair = _Pair(old, new)
-    if len(least_old) > len(least_new):
-        old, least_old = pair.mixed_like(old, new, least_new), least_new
-    elif len(least_new) > len(least_old):
-        new, least_new = pair.mixed_like(new, old, least_old), least_old
-    # What appeared is costly one way, and what vanished the other.
-    bits = np.maximum(
-        pair.extra_bits(new, least_new, old), pair.extra_bits(old, least_old, new)
-    )
-    return ChangeMap(bits, placement)
+    with threadpool_limits(1):  # the fits are small, and threads stall on a busy machine
+        if len(least_old) > len(least_new):
+            old, least_old = pair.mixed_like(old, new, least_new), least_new
+        elif len(least_new) > len(least_old):
+            new, least_new = pair.mixed_like(new, old, least_old), least_old
+        appeared = pair.extra_bits(new, least_new, old)
+        vanished = pair.extra_bits(old, least_old, new)
+    return ChangeMap(np.maximum(appeared, vanished), placement)

@@ -10,7 +10,7 @@ Array = NDArray[Any]
 
 MOST_BANDS = 16
 
-_PATCH_SIDE, _PATCHES = 128, 16
+_PATCH_SIDE, _PATCHES = 64, 16
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _WHITE, _DEEPEST = 255, 65535
 
