@@ -33,7 +33,7 @@ def build(tool, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def native(build):
-    return build("CMAKE_INSTALL_LIBDIR=lib")
+    return build("CMAKE_INSTALL_LIBDIR=lib", "CBIC_ANALYSIS=ON")
 
 
 @pytest.fixture(scope="module")

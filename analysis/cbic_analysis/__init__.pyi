@@ -22,6 +22,9 @@ from .geometry.mixtures import BetaMixture as BetaMixture
 from .geometry.mixtures import BregmanMixture as BregmanMixture
 from .registry import METHODS as METHODS
 from .registry import cluster as cluster
+from .similarity import ChangeMap as ChangeMap
+from .similarity import Grouping as Grouping
+from .similarity import Ranking as Ranking
 from .similarity import change_map as change_map
 from .similarity import distance_matrix as distance_matrix
 from .similarity import group_images as group_images

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import cbic
 
 MAX_WORKING_BYTES = 4 << 30
 
 _cancel: ContextVar[cbic.Cancel | None] = ContextVar("cancel", default=None)
+_NEVER = cbic.Cancel()
 
 
 def check_memory(job: str, size: float) -> None:
@@ -35,3 +37,8 @@ def checkpoint() -> None:
     cancel = _cancel.get()
     if cancel is not None and cancel.is_set():
         raise cbic.CancelledError("the job was cancelled")
+
+
+def cancel_flag() -> Any:
+    """What a long loop in C watches. Call `checkpoint` once it returns."""
+    return (_cancel.get() or _NEVER).flag

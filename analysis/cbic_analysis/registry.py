@@ -20,6 +20,9 @@ class Method:
     presets: Mapping[str, Any] = field(default_factory=dict)
     """Parameters that the method's name implies."""
 
+    def build(self) -> Any:
+        return getattr(cbic_analysis, self.estimator)(**self.presets)
+
 
 METHODS = {
     "structures": Method("StructureFinder", ("shapes",)),
@@ -60,7 +63,7 @@ def cluster(
     if method not in METHODS:
         raise ValueError(f"method is {method!r}, not one of {', '.join(METHODS)}")
     chosen = METHODS[method]
-    estimator = getattr(cbic_analysis, chosen.estimator)(**chosen.presets)
+    estimator = chosen.build()
     known = estimator.get_params(deep=False)
     for name in parameters or {}:
         if name not in known:

@@ -34,6 +34,10 @@ NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 FRACTION = Interval(Real, 0, 1, closed="neither")
 
 
+def up_to(most: float) -> Any:
+    return Interval(Real, 0, most, closed="right")
+
+
 def one_of(names: Iterable[str]) -> Any:
     return StrOptions(set(names))
 

@@ -96,13 +96,13 @@ class Cancel:
     """Stops the calls that were given it, within milliseconds, from any thread."""
 
     def __init__(self) -> None:
-        self._flag = ffi.new("int *")
+        self.flag = ffi.new("int *")
 
     def set(self) -> None:
-        self._flag[0] = 1
+        self.flag[0] = 1
 
     def is_set(self) -> bool:
-        return bool(self._flag[0])
+        return bool(self.flag[0])
 
 
 class Options:
@@ -128,7 +128,7 @@ class Options:
             self._reference = reference, describe(reference)
             _, self.c.reference, self.c.reference_strides = self._reference[1]
         if cancel is not None:
-            self.c.cancel = self._cancel = cancel._flag
+            self.c.cancel = self._cancel = cancel.flag
 
 
 def as_array(image: ArrayLike) -> Array:

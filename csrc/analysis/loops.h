@@ -28,24 +28,39 @@ static inline bool is_set(const int *flag)
     return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
 }
 
-/* Runs `term`, an expression in i, for i below `count`, and adds up in a fixed
- * order that vectors can follow. */
-#define SUM(i, count, term)                                                                    \
+static inline double plus(double a, double b)
+{
+    return a + b;
+}
+
+static inline double lesser(double a, double b)
+{
+    return MIN(a, b);
+}
+
+/* Combines `term`, an expression in i, for i below `count`, in a fixed order that
+ * vectors can follow. */
+#define FOLD(combine, start, i, count, term)                                                   \
     __extension__({                                                                            \
-        double lanes[16] = {0};                                                                \
+        double lanes[16], folded = start;                                                      \
         size_t whole = (count) / 16 * 16;                                                      \
+        EACH (lane, 16)                                                                        \
+            lanes[lane] = start;                                                               \
         for (size_t first = 0; first < whole; first += 16)                                     \
-            _Pragma("GCC unroll 1") for (size_t lane = 0; lane < 16; lane++)                   \
+            _Pragma("GCC unroll 1") EACH (lane, 16)                                            \
             {                                                                                  \
                 size_t i = first + lane;                                                       \
-                lanes[lane] += (term);                                                         \
+                lanes[lane] = combine(lanes[lane], term);                                      \
             }                                                                                  \
-        double total = 0;                                                                      \
         for (size_t i = whole; i < (count); i++)                                               \
-            total += (term);                                                                   \
+            folded = combine(folded, term);                                                    \
         EACH (lane, 4)                                                                         \
-            total += (lanes[lane] + lanes[lane + 4]) + (lanes[lane + 8] + lanes[lane + 12]);   \
-        total;                                                                                 \
+            folded = combine(folded, combine(combine(lanes[lane], lanes[lane + 4]),            \
+                                             combine(lanes[lane + 8], lanes[lane + 12])));     \
+        folded;                                                                                \
     })
+#define SUM(i, count, term) FOLD(plus, 0, i, count, term)
+#define LEAST(i, count, term) FOLD(lesser, INFINITY, i, count, term)
+#define GREATEST(i, count, term) (-LEAST(i, count, -(term)))
 
 #endif

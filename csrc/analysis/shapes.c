@@ -53,6 +53,12 @@ void cbic_measure(const cbic_form *form, const double *shapes, size_t count,
                                     squared + row * points->count);
 }
 
+void cbic_locate(const cbic_form *form, const double *shape, const cbic_cloud *points,
+                 double *along)
+{
+    cbic_unit_of(form)->locate(form, shape, points, along);
+}
+
 void cbic_place(const cbic_form *form, const double *shape, const double *along, double *point)
 {
     cbic_unit_of(form)->place(form, shape, along, point);

@@ -38,6 +38,10 @@ size_t cbic_shapes_through(const cbic_form *form, const cbic_cloud *points, uint
 void cbic_measure(const cbic_form *form, const double *shapes, size_t count,
                   const cbic_cloud *points, float *squared);
 
+/* Each point's position on a shape: form->rank rows, laid out as the points are. */
+void cbic_locate(const cbic_form *form, const double *shape, const cbic_cloud *points,
+                 double *along);
+
 /* The point at a position on a shape. */
 void cbic_place(const cbic_form *form, const double *shape, const double *along, double *point);
 
