@@ -1,28 +1,19 @@
-"""The registry of methods that the `cluster` request serves."""
-
-from collections.abc import Callable
+"""Serves the analysis package's registry of clustering methods."""
 
 import cbic
+import cbic_analysis
 from cbic_protocol import Code, Error
 from cbic_protocol.messages import Array, Values, brief
 
-Method = Callable[[Array, Values, cbic.Cancel], Values]
-"""Takes points and parameters, and returns `labels` and any other results.
-
-It stops soon after the cancel is set, and raises ValueError for bad input.
-"""
-
-METHODS: dict[str, Method] = {}
-
 
 def cluster(method: str, points: Array, parameters: Values, cancel: cbic.Cancel) -> Values:
-    if method not in METHODS:
-        known = ", ".join(METHODS) or "none"
+    if method not in cbic_analysis.METHODS:
+        known = ", ".join(cbic_analysis.METHODS)
         raise Error(
             Code.UNKNOWN_METHOD,
             f"there is no clustering method named {brief(method)}; this daemon has {known}",
         )
     try:
-        return METHODS[method](points, parameters, cancel)
+        return cbic_analysis.cluster(points, method, parameters, cancel)
     except ValueError as error:
         raise Error(Code.ARGUMENT, str(error)) from None

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 from daemons import Daemon, Gate, wait_until
 
-from cbic_daemon import Server, Settings
-from cbic_daemon.clustering import METHODS
+from cbic_daemon import Server, Settings, clustering
 
 
 @pytest.fixture(autouse=True)
@@ -58,8 +57,8 @@ def client(daemon):
 
 @pytest.fixture
 def gate(monkeypatch):
-    monkeypatch.setitem(METHODS, "gate", Gate())
-    return METHODS["gate"]
+    monkeypatch.setattr(clustering, "cluster", Gate())
+    return clustering.cluster
 
 
 @pytest.fixture

@@ -70,13 +70,13 @@ class Daemon:
 
 
 class Gate:
-    """A clustering method that runs until the test lets it end, or it is cancelled."""
+    """Stands in for clustering: it runs until the test lets it end, or it is cancelled."""
 
     def __init__(self):
         self.opened = threading.Event()
         self.started, self.cancelled = [], []
 
-    def __call__(self, points, parameters, cancel):
+    def __call__(self, method, points, parameters, cancel):
         self.started.append(parameters.get("tag"))
         while not self.opened.wait(0.002):
             if cancel.is_set():

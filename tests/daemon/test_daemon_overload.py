@@ -7,8 +7,8 @@ from frames import assert_identical, camera_frames
 from raw_client import RawClient, array_part
 
 import cbic
+import cbic_analysis
 from cbic_daemon import scheduler
-from cbic_daemon.clustering import METHODS
 from cbic_protocol import BusyError, Client, Code, DeadlineError, Error
 
 FRAME = camera_frames(1)[0]
@@ -27,13 +27,6 @@ def outcomes(raw, count):
     return {header["id"]: header.get("error", {"code": 0})["code"] for header in headers}
 
 
-def test_a_registered_method_is_served(start_server, gate):
-    gate.opened.set()
-    with Client(start_server().endpoint) as client:
-        result = client.cluster(np.arange(3), "gate", shapes="line", seed=np.int64(4))
-    assert (result.labels.tolist(), result.shapes, result.seed) == ([0, 1, 2], "line", 4)
-
-
 @pytest.mark.parametrize(
     ("failure", "code"),
     [
@@ -47,11 +40,11 @@ def test_a_failing_job_costs_no_worker(start_server, monkeypatch, failure, code)
     def fail(*_):
         raise failure
 
-    monkeypatch.setitem(METHODS, "fail", fail)
+    monkeypatch.setattr(cbic_analysis, "cluster", fail)
     with Client(start_server().endpoint) as client:
         for _ in range(10):
             with pytest.raises(Error) as raised:
-                client.cluster(FRAME, "fail")
+                client.cluster(FRAME)
             assert raised.value.code == code
         assert client.encode(FRAME) == cbic.encode(FRAME)
 

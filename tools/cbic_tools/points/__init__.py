@@ -1,0 +1,1 @@
+"""Files of points, and what `cbic cluster` writes and draws of them."""
