@@ -6,7 +6,6 @@ The folder holds hopkins155/*.npz, faces/{yaleb,orl}.npz and functional/canadian
 """
 
 import sys
-import time
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -24,26 +23,11 @@ from sklearn.svm import SVC
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "analysis"))
 from known_answers import P, Q, independent_sources, mislabelled, rigid_tracks, subspace_points
+from reporting import row, table, timed
 
 import cbic_analysis as ca
 
 seeded = np.random.default_rng
-
-
-def timed(call, *arguments):
-    start = time.perf_counter()
-    result = call(*arguments)
-    return result, time.perf_counter() - start
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def table(*headings):
-    print()
-    row(*headings)
-    print("|---" * len(headings) + "|")
 
 
 def motions(folder):
