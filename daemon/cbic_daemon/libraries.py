@@ -12,7 +12,7 @@ from stat import S_ISREG
 
 import cbic
 from cbic.files import new_file
-from cbic_daemon.library_choice import best_library
+from cbic.library_choice import best_library
 from cbic_protocol import Code, Error
 from cbic_protocol.messages import Array, brief
 

@@ -134,6 +134,11 @@ def test_a_lone_line_is_found(random, direction, noise):
     assert set(StructureFinder().fit_predict(points)) == {0}
 
 
+def test_a_level_line_is_not_taken_for_rounding(random):
+    points, _ = among_outliers(random, [patch(random, 60, [0, 0], [1, 0], 0)], 30)
+    assert StructureFinder().fit(points).shapes_[0].noise < 1e-9
+
+
 def test_small_structures_are_found_among_many_points(random):
     parts = [
         patch(random, 40_000, [0, -0.5], [1, 0.1], 0.003),

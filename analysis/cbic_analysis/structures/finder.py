@@ -44,8 +44,8 @@ def _dither(values: Array, random: np.random.RandomState) -> None:
 
     A depth camera's steps widen with distance, so each value has its own.
     """
-    levels = np.unique(values)
-    if _FEWEST_LEVELS <= len(levels) < 0.9 * len(values):
+    levels, counts = np.unique(values, return_counts=True)
+    if np.count_nonzero(counts > 1) >= _FEWEST_LEVELS:
         gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
         steps = np.minimum(gaps[:-1], gaps[1:])[np.searchsorted(levels, values)]
         values += steps * random.uniform(-0.5, 0.5, len(values))

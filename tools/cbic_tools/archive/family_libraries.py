@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 import cbic
-from cbic_daemon.library_choice import excerpt
+from cbic.library_choice import excerpt
 from cbic_tools.archive import choice
 from cbic_tools.archive.entry import Entry
 from cbic_tools.archive.families import Family

@@ -73,7 +73,7 @@ class _ChoosingCoder(LocalCoder):
 
     def encode(self, array: Array, axes: str | None) -> bytes:
         # Importing the daemon's package would slow the start of every other ingest.
-        from cbic_daemon.library_choice import best_library
+        from cbic.library_choice import best_library
 
         self.library = self.library or best_library(array, self.choices, self.effort, axes=axes)
         return super().encode(array, axes)
