@@ -15,7 +15,8 @@ function(add_cffi_module package library)
 endfunction()
 
 set(csrc ${PROJECT_SOURCE_DIR}/csrc)
-add_cffi_module(cbic cbic_static ${csrc}/include/cbic.h ${csrc}/src/model.h ${csrc}/src/training.h)
+add_cffi_module(cbic cbic_static
+  ${csrc}/include/cbic.h ${csrc}/src/model.h ${csrc}/src/training.h ${csrc}/src/explain.h)
 target_include_directories(cbic_cffi PRIVATE ${csrc}/src)
 
 file(GLOB analysis_headers CONFIGURE_DEPENDS ${csrc}/analysis/include/*.h)

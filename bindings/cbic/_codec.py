@@ -1,6 +1,7 @@
 """Arrays in, bytes out, and back."""
 
 import io
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -48,6 +49,11 @@ class Info:
     library_id: str
     tiles: int
     needs_reference: bool
+
+    @property
+    def nbytes(self) -> int:
+        """Of the decoded array."""
+        return math.prod(self.shape) * self.dtype.itemsize
 
     @classmethod
     def _from_c(cls, facts: Any) -> Self:
@@ -129,7 +135,16 @@ def encode(
     # back the same object cut to length. So the stream is never copied.
     output = io.BytesIO(bytes(size[0]))
     with output.getbuffer() as view, ffi.from_buffer(view) as stream:
-        status = lib.cbic_encode(library._handle, *source, options.c, stream, len(stream), size)
+        status = options.run(
+            array.nbytes,
+            lib.cbic_encode,
+            library._handle,
+            *source,
+            options.c,
+            stream,
+            len(stream),
+            size,
+        )
     check(status, library)
     output.truncate(size[0])
     return output.getvalue()
@@ -154,7 +169,7 @@ def _options_to_decode(
         if facts.needs_reference
         else None
     )
-    return Options(threads=threads, reference=needed, cancel=cancel)
+    return Options(facts.effort, threads=threads, reference=needed, cancel=cancel)
 
 
 def decode(
@@ -190,10 +205,8 @@ def decode(
     options = _options_to_decode(facts, reference, threads, cancel)
     array, stream = np.empty(shape, facts.dtype), ffi.from_buffer(data)
     output = ffi.from_buffer(array), array.nbytes
-    check(
-        lib.cbic_decode(library._handle, stream, len(stream), ranges, options.c, *output),
-        library,
-    )
+    arguments = library._handle, stream, len(stream), ranges, options.c, *output
+    check(options.run(facts.nbytes, lib.cbic_decode, *arguments), library)
     return array if region is None else np.array(array[finish], order="C", copy=None)
 
 
@@ -224,6 +237,7 @@ def salvage(
         ffi.from_buffer("cbic_range[]", boxes),
         count,
     )
-    check(lib.cbic_salvage(library._handle, stream, len(stream), options.c, *outputs), library)
+    arguments = library._handle, stream, len(stream), options.c, *outputs
+    check(options.run(facts.nbytes, lib.cbic_salvage, *arguments), library)
     lost = boxes[: count[0]].tolist()
     return array, [tuple(slice(start, start + n) for start, n, _ in box) for box in lost]

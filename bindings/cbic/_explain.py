@@ -36,6 +36,10 @@ def _values_of(keys: Array, dtype: np.dtype[Any]) -> Array:
     return bits.view(dtype.newbyteorder("="))
 
 
+_TRIALS = 16
+"""About how many times each pixel is coded, to find its most probable value."""
+
+
 def explain(
     image: ArrayLike,
     library: LibraryLike = None,
@@ -64,7 +68,8 @@ def explain(
     found = ffi.new(
         "cbic_explanation *", (ffi.from_buffer("uint32_t[]", costs), ffi.from_buffer(modes))
     )
-    check(lib.cbic_explain(library._handle, *describe(array), options.c, found), library)
+    arguments = library._handle, *describe(array), options.c, found
+    check(options.run(array.nbytes * _TRIALS, lib.cbic_explain, *arguments), library)
     keys = np.array(list(found.traced_keys[0 : found.traced]), np.uint64)
     bits = np.array(list(found.traced_bits[0 : found.traced]))
     return Explanation(

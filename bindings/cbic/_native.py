@@ -1,17 +1,22 @@
 """Turns Python's values into C's and back."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cbic import _errors as errors
+from cbic._cancel import Cancel
 from cbic._cffi import ffi, lib
 
-__all__ = ["ffi", "lib"]
+__all__ = ["Cancel", "ffi", "lib"]
 
 Array = NDArray[Any]
+
+_BRIEF_BYTES = 1 << 21
+"""Up to this many, even the slowest kernels end `fast` too soon to need interrupting."""
 
 VERSION: str = ffi.string(lib.cbic_version()).decode()
 
@@ -92,19 +97,6 @@ def chosen_kernels() -> int:
     return code_of("CBIC_KERNELS", name, _KERNEL_CODES)
 
 
-class Cancel:
-    """Stops the calls that were given it, within milliseconds, from any thread."""
-
-    def __init__(self) -> None:
-        self.flag = ffi.new("int *")
-
-    def set(self) -> None:
-        self.flag[0] = 1
-
-    def is_set(self) -> bool:
-        return bool(self.flag[0])
-
-
 class Options:
     """A `cbic_options`, and all that it points at."""
 
@@ -127,8 +119,15 @@ class Options:
         if reference is not None:
             self._reference = reference, describe(reference)
             _, self.c.reference, self.c.reference_strides = self._reference[1]
-        if cancel is not None:
-            self.c.cancel = self._cancel = cancel.flag
+        self._cancel = cancel or Cancel()
+        self.c.cancel = self._cancel.flag
+
+    def run(self, size: int, function: Callable[..., int], *arguments: object) -> int:
+        """Call a function that was given these options, to code about `size` bytes."""
+        # Each effort takes roughly sixteen times as long as the one before.
+        if size << 4 * self.c.effort > _BRIEF_BYTES:
+            return self._cancel.run(function, *arguments)
+        return function(*arguments)
 
 
 def as_array(image: ArrayLike) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from cbic._errors import ArgumentError
 from cbic._frames import halves
 from cbic._model import Model, Tree
-from cbic._native import Array, as_array, check, chosen_kernels, ffi, lib
+from cbic._native import Array, Options, as_array, check, ffi, lib
 from cbic._recipes import THESIS_CONTEXTS, thesis_model
 from cbic._training import study
 
@@ -108,7 +108,8 @@ class PatchPool:
             ffi.from_buffer("cbic_node[]", nodes),
             ffi.from_buffer("float[]", centres),
         )
-        check(lib.cbic_build_tree(header, *arrays, chosen_kernels()))
+        options = Options("thesis")
+        check(options.run(records.nbytes, lib.cbic_build_tree, header, *arrays, options.c))
         self._models[1].header.tree = tree
         used = tree.node_count
         return self._models, Tree(nodes[:used], centres[: _whole_blocks(used)], records)

@@ -61,14 +61,19 @@ class RowEncoder:
         )
         self._handle = ffi.gc(opened[0], lib.cbic_row_encoder_close)
         self._row = rows.dtype, rows.shape[1:]
+        self._row_bytes = math.prod(rows.shape[1:]) * rows.itemsize
 
-    def _output_of(self, function: Any, *arguments: object) -> bytes:
+    def _output_of(self, rows: int, function: Any, *arguments: object) -> bytes:
         if self._ended:
             raise ArgumentError(f"the stream has {self._ended}")
         output, size = ffi.new("void **"), ffi.new("size_t *")
         # Bytes that a failed push had already coded are gone, so none may follow.
         self._ended = "failed"
-        check(function(self._handle, *arguments, output, size), self._library)
+        coded = (self.gathered + rows) * self._row_bytes
+        check(
+            self._options.run(coded, function, self._handle, *arguments, output, size),
+            self._library,
+        )
         self._ended = None
         return bytes(ffi.buffer(output[0], size[0]))
 
@@ -87,7 +92,11 @@ class RowEncoder:
         array, parts, taken = np.ascontiguousarray(array), [], ffi.new("size_t *")
         while len(array):
             samples = ffi.from_buffer(array)
-            parts.append(self._output_of(lib.cbic_row_encoder_push, samples, len(array), taken))
+            parts.append(
+                self._output_of(
+                    len(array), lib.cbic_row_encoder_push, samples, len(array), taken
+                )
+            )
             array = array[taken[0] :]
         return b"".join(parts)
 
@@ -98,13 +107,13 @@ class RowEncoder:
 
     def flush(self) -> bytes:
         """Code the rows gathered so far. Small blocks compress less well."""
-        return self._output_of(lib.cbic_row_encoder_flush, False) if self._handle else b""
+        return self._output_of(0, lib.cbic_row_encoder_flush, False) if self._handle else b""
 
     def finish(self) -> bytes:
         """Code the last rows and end the stream."""
         if self._handle is None:
             raise ArgumentError("no rows were pushed, so the stream has no shape or dtype")
-        output = self._output_of(lib.cbic_row_encoder_flush, True)
+        output = self._output_of(0, lib.cbic_row_encoder_flush, True)
         self._ended = "finished"
         return output
 
@@ -146,10 +155,9 @@ class RowDecoder:
         library = self._library = library_to_decode(facts.library_id, self._library, self._find)
         block = np.empty(facts.shape, facts.dtype)
         output = ffi.from_buffer(block), block.nbytes
-        check(
-            lib.cbic_row_decoder_take(self._handle, library._handle, self._options.c, *output),
-            library,
-        )
+        self._options.c.effort = found.effort
+        arguments = self._handle, library._handle, self._options.c, *output
+        check(self._options.run(block.nbytes, lib.cbic_row_decoder_take, *arguments), library)
         return block
 
     def push(self, data: Bytes = b"") -> list[Array]:

@@ -43,7 +43,8 @@ def study(
     for frame in frames:
         for fields in passes:
             request = ffi.new("cbic_study *", fields)
-            check(lib.cbic_study_image(library._handle, *describe(frame), options.c, request))
+            arguments = library._handle, *describe(frame), options.c, request
+            check(options.run(frame.nbytes, lib.cbic_study_image, *arguments))
     return [r[: sink.offered] for r, sink in zip(records, sinks, strict=True)], draft.index
 
 

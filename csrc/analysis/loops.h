@@ -23,11 +23,6 @@ static inline double square(double value)
     return value * value;
 }
 
-static inline bool is_set(const int *flag)
-{
-    return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
-}
-
 static inline double plus(double a, double b)
 {
     return a + b;

@@ -80,6 +80,12 @@ static inline fenv_t use_default_arithmetic(void)
     return callers;
 }
 
+/* For a flag that another thread may set, or NULL. */
+static inline bool is_set(const int *flag)
+{
+    return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
+}
+
 #define GOLDEN 0x9E3779B1u
 
 static inline uint32_t scramble(uint32_t value)

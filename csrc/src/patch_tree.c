@@ -55,6 +55,7 @@ void cbic_weigh_tiers(const cbic_model *model, const cbic_model_shape *shape,
 
 typedef struct {
     const kernel_table *kernels;
+    const int *cancel;
     patch_query query;
     int size, element_size; /* of a context, and of each of its pixels */
     size_t record_size;
@@ -118,7 +119,7 @@ static void sort_by_label(builder *b, uint32_t first, const uint32_t *sizes, int
         end[k] = first += sizes[k];
     }
     for (int k = 0; k < labels; k++)
-        while (next[k] < end[k]) {
+        while (next[k] < end[k] && !is_set(b->cancel)) {
             uint8_t label = b->labels[next[k]];
             size_t here = next[k], there = next[label]++;
             memcpy(kept, b->records + here * b->record_size, b->record_size);
@@ -135,12 +136,15 @@ static void split(builder *b, uint32_t number, int depth)
     const cbic_node range = b->nodes[number];
     float centres[BRANCHES * CBIC_MAX_PATCH] = {0};
     vector_set set = {centres, sizeof(float), b->size, MIN(range.count / LEAF, BRANCHES)};
-    if (set.count < 2 || depth == MAX_DEPTH || set.count > b->node_capacity - b->node_count)
+    if (is_set(b->cancel) || set.count < 2 || depth == MAX_DEPTH ||
+        set.count > b->node_capacity - b->node_count)
         return;
 
     uint32_t sizes[BRANCHES] = {0}, first_child = b->node_count, first = range.first;
     find_centres(b, range, &set, centres);
     for (uint32_t patch = range.first; patch < range.first + range.count; patch++) {
+        if (is_set(b->cancel))
+            return;
         load_query(b, patch);
         sizes[b->labels[patch] = b->kernels->closest(&set, &b->query)]++;
     }
@@ -165,7 +169,7 @@ static void split(builder *b, uint32_t number, int depth)
 static void make_blocks(builder *b, uint32_t count)
 {
     uint8_t block[GROUP * 2 * (CBIC_MAX_PATCH + 1)];
-    for (size_t first = 0; first < count; first += GROUP) {
+    for (size_t first = 0; first < count && !is_set(b->cancel); first += GROUP) {
         uint8_t *records = b->records + first * b->record_size;
         memcpy(block, records, GROUP * b->record_size);
         for (int i = 0; i <= b->size; i++)
@@ -177,13 +181,14 @@ static void make_blocks(builder *b, uint32_t count)
 }
 
 cbic_status cbic_build_tree(cbic_model *model, void *patches, cbic_node *nodes, float *centres,
-                            cbic_kernels kernels)
+                            const cbic_options *options)
 {
     cbic_model_shape shape;
     cbic_tree *tree = &model->tree;
     if (!cbic_model_measure(model, &shape) || !shape.patch_size || !tree->node_count)
         return CBIC_ERR_ARGUMENT;
-    builder b = {.kernels = cbic_find_kernels(kernels),
+    builder b = {.kernels = cbic_find_kernels(options->kernels),
+                 .cancel = options->cancel,
                  .size = shape.patch_size,
                  .element_size = tree->element_size,
                  .record_size = (shape.patch_size + 1) * tree->element_size,
@@ -205,7 +210,7 @@ cbic_status cbic_build_tree(cbic_model *model, void *patches, cbic_node *nodes, 
     tree->node_count = b.node_count;
     fesetenv(&callers);
     free(b.labels);
-    return CBIC_OK;
+    return is_set(b.cancel) ? CBIC_ERR_CANCELLED : CBIC_OK;
 }
 
 int cbic_find_patches(const cbic_library *library, const cbic_model *model,

@@ -7,6 +7,7 @@
 #define CBIC_WAVEFRONT_H
 
 #include "common.h"
+#include "explain.h"
 #include "patch_tree.h"
 #include "training.h"
 
@@ -249,8 +250,7 @@ INLINE float *cell(const wavefront *front, int field, int diagonal, int row)
 /* Remembered, since the caller may clear the flag again. */
 static inline bool is_cancelled(wavefront *front)
 {
-    return front->cancelled |=
-           front->cancel && __atomic_load_n(front->cancel, __ATOMIC_RELAXED);
+    return front->cancelled |= is_set(front->cancel);
 }
 
 static inline int diagonal_count(const wavefront *front)

@@ -43,6 +43,15 @@ static size_t shape_canvas(workspace *space, const tile *tile)
     return cells;
 }
 
+/* A sanitizer sees an overrun within the one block only if its parts are fenced off. */
+#ifdef CBIC_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+enum { FENCE = 16 * CACHE_LINE };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+enum { FENCE = 0 };
+#endif
+
 typedef struct {
     uint8_t *base; /* NULL while only measuring */
     size_t used;
@@ -50,9 +59,12 @@ typedef struct {
 
 static void *carve(arena *arena, size_t bytes)
 {
-    size_t start = arena->used;
-    arena->used += ROUND_UP(bytes, CACHE_LINE);
-    return arena->base ? arena->base + start : NULL;
+    size_t start = arena->used, end = start + ROUND_UP(bytes, CACHE_LINE);
+    arena->used = end + FENCE;
+    if (!arena->base)
+        return NULL;
+    ASAN_POISON_MEMORY_REGION(arena->base + end, FENCE);
+    return arena->base + start;
 }
 
 typedef struct {
