@@ -7,7 +7,7 @@ endif()
 
 option(CBIC_WERROR "Treat compiler warnings as errors" OFF)
 option(CBIC_TESTS "Build the C tests" OFF)
-option(CBIC_ANALYSIS "Build the loops of cbic_analysis, as the Python package always does" OFF)
+option(CBIC_FUZZ "With the tests, build the fuzzers; it needs Clang" OFF)
 
 add_subdirectory(csrc)
 add_subdirectory(csrc/hdf5)

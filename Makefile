@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXTRAS := dask,demo,hdf5,lint,recipe,test,zarr
 NATIVE := pyproject.toml CMakeLists.txt $(wildcard bindings/*.*) $(shell find csrc -type f)
-C_FILES = $(shell find csrc -name '*.[ch]')
+C_FILES = $(shell find csrc fuzz -name '*.[ch]')
 
 .PHONY: setup demo test lint format clean
 

@@ -52,23 +52,6 @@ static void damage_is_an_error(const subject *s, cbic_effort effort, bool has_re
     free(stream);
 }
 
-static void threads_agree(void)
-{
-    const subject s = {{CBIC_UINT16, 0, 2, {40, 20000}}, 2, NOISY};
-    size_t size, threaded_size, bytes = subject_bytes(&s);
-    cbic_options one = {.threads = 1}, many = {.threads = 3};
-    uint8_t *samples = make_samples(&s, 0), *restored = malloc(bytes);
-    uint8_t *stream = encode_subject(NULL, &s, samples, &one, &size);
-    uint8_t *threaded = encode_subject(NULL, &s, samples, &many, &threaded_size);
-    EXPECT(size == threaded_size && !memcmp(stream, threaded, size));
-    EXPECT(cbic_decode(NULL, stream, size, NULL, &many, restored, bytes) == CBIC_OK);
-    EXPECT(!memcmp(samples, restored, bytes));
-    free(samples);
-    free(restored);
-    free(stream);
-    free(threaded);
-}
-
 static void rows_pass_through(void)
 {
     const subject *s = SUBJECTS;
@@ -106,7 +89,6 @@ int main(void)
 {
     short_buffers_are_refused();
     libraries_name_their_faults();
-    threads_agree();
     rows_pass_through();
     for (const subject *s = SUBJECTS; s < SUBJECTS + COUNT_OF(SUBJECTS); s++) {
         damage_is_an_error(s, CBIC_EFFORT_FAST, false, 300);

@@ -27,7 +27,7 @@ static const subject SUBJECTS[] = {
     {{CBIC_INT64, 0, 2, {30, 36}}, 8, NOISY},
 };
 
-static size_t subject_bytes(const subject *s)
+static inline size_t subject_bytes(const subject *s)
 {
     size_t bytes = s->sample_size;
     for (int axis = 0; axis < s->format.ndim; axis++)
@@ -35,8 +35,15 @@ static size_t subject_bytes(const subject *s)
     return bytes;
 }
 
+static inline subject cropped(subject s, uint64_t rows, uint64_t columns)
+{
+    s.format.shape[0] = MIN(s.format.shape[0], rows);
+    s.format.shape[1] = MIN(s.format.shape[1], columns);
+    return s;
+}
+
 /* Variants differ in a few samples. */
-static uint8_t *make_samples(const subject *s, int variant)
+static inline uint8_t *make_samples(const subject *s, int variant)
 {
     size_t count = subject_bytes(s) / s->sample_size,
            bands = s->format.ndim > 2 ? s->format.shape[2] : 1;
@@ -63,9 +70,9 @@ static uint8_t *make_samples(const subject *s, int variant)
 }
 
 /* Returns a stream in a block of exactly its size, so that sanitizers see overruns. */
-static uint8_t *encode_subject(const cbic_library *library, const subject *s,
-                               const uint8_t *samples, const cbic_options *options,
-                               size_t *size)
+static inline uint8_t *encode_subject(const cbic_library *library, const subject *s,
+                                      const uint8_t *samples, const cbic_options *options,
+                                      size_t *size)
 {
     size_t bound;
     EXPECT(cbic_encode_bound(&s->format, options, &bound) == CBIC_OK);

@@ -1,0 +1,11 @@
+# seeds_NAME runs a harness on its seeds. With CBIC_FUZZ, fuzz_NAME is its libFuzzer program.
+foreach(name stream library samples)
+  add_library(harness_${name} OBJECT ${name}.c no_checksums.c)
+  target_link_libraries(harness_${name} cbic_static)
+  add_executable(seeds_${name} seeds.c)
+  target_link_libraries(seeds_${name} harness_${name})
+  if(CBIC_FUZZ)
+    add_executable(fuzz_${name})
+    target_link_libraries(fuzz_${name} harness_${name} -fsanitize=fuzzer)
+  endif()
+endforeach()
