@@ -8,6 +8,7 @@ from typing import Any
 import cbic
 
 MAX_WORKING_BYTES = 4 << 30
+MAX_STEP_MULTIPLIES = 3e10
 
 _cancel: ContextVar[cbic.Cancel | None] = ContextVar("cancel", default=None)
 _NEVER = cbic.Cancel()
@@ -19,6 +20,16 @@ def check_memory(job: str, size: float) -> None:
         raise ValueError(
             f"{job} would need {size / 2**30:,.1f} GiB of memory; "
             f"the limit is {MAX_WORKING_BYTES >> 30} GiB"
+        )
+
+
+def check_step(job: str, rows: int, columns: int) -> None:
+    """Refuse to decompose or square so large a matrix in a job that must stop on request."""
+    multiplies = rows * columns * min(rows, columns)
+    if _cancel.get() is not None and multiplies > MAX_STEP_MULTIPLIES:
+        raise ValueError(
+            f"{job} of {rows:,} points in {columns:,} dimensions has a step too long to "
+            "cancel; use fewer of either, or fit the estimator in your own process"
         )
 
 

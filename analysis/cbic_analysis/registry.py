@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 import cbic
 import cbic_analysis
 from cbic_analysis.limits import cancellable
+from cbic_analysis.threads import importing, one_thread
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Method:
     """Parameters that the method's name implies."""
 
     def build(self) -> Any:
-        return getattr(cbic_analysis, self.estimator)(**self.presets)
+        with importing:
+            return getattr(cbic_analysis, self.estimator)(**self.presets)
 
 
 METHODS = {
@@ -54,7 +56,7 @@ def cluster(
     parameters: Mapping[str, Any] | None = None,
     cancel: cbic.Cancel | None = None,
 ) -> dict[str, Any]:
-    """Fit the method of that name, and return `labels` and its other results.
+    """Fit the method of that name on one thread, and return `labels` and its other results.
 
     Raises:
         ValueError: The method, a parameter or the points cannot be used.
@@ -69,7 +71,7 @@ def cluster(
         if name not in known:
             raise ValueError(f"{method} has no parameter {name!r}; it has {', '.join(known)}")
     estimator.set_params(**(parameters or {}))
-    with cancellable(cancel):
+    with cancellable(cancel), one_thread():
         labels = estimator.fit_predict(points)
     results = {name: _plain(getattr(estimator, f"{name}_")) for name in chosen.results}
     return {"labels": labels, **results}

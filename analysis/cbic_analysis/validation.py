@@ -13,6 +13,8 @@ from sklearn.utils._param_validation import (
 )
 from sklearn.utils.validation import validate_data
 
+from cbic_analysis.limits import check_memory
+
 Floats = NDArray[np.float64]
 Labels = NDArray[np.intp]
 Seed = int | np.random.RandomState | None
@@ -65,6 +67,8 @@ def finite(name: str, values: ArrayLike) -> Floats:
 
 def check_points(estimator: Any, X: ArrayLike, **options: Any) -> Floats:
     """scikit-learn's `validate_data`, by default as doubles whose powers stay in range."""
+    if isinstance(X, np.ndarray) and X.dtype != np.float64:
+        check_memory("converting the points to doubles", 8 * X.size)
     points: Floats = validate_data(estimator, X, **{"dtype": np.float64, **options})
     peak = float(max(points.max(), -points.min()))
     if peak > _LARGEST or (options.get("reset", True) and 0 < peak < 1 / _LARGEST):

@@ -34,9 +34,10 @@ def test_without_first_variation_the_squared_distance_is_k_means(random):
     assert ours.inertia_ == approx(theirs.inertia_)
 
 
-def test_a_long_job_in_bursts_finds_the_same_clusters(monkeypatch):
+@pytest.mark.parametrize("multiplies", [1, 100_000])
+def test_a_long_job_in_bursts_finds_the_same_clusters(monkeypatch, multiplies):
     points, truth = make_blobs(600, 5, centers=6, random_state=0)
-    monkeypatch.setattr(kmeans, "_MULTIPLIES_AT_A_TIME", 1)
+    monkeypatch.setattr(kmeans, "_MULTIPLIES_AT_A_TIME", multiplies)
     assert (
         mislabelled(truth, ca.BregmanKMeans(6, random_state=0).fit_predict(points + 1e9)) == 0
     )

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr
 from sklearn.base import BaseEstimator
 
+from cbic_analysis.axes import principal_axes
 from cbic_analysis.geometry import lloyd
 from cbic_analysis.geometry.generators import Squared
 from cbic_analysis.geometry.kmeans import NearestCentreMixin
@@ -56,8 +57,8 @@ def _split(points: Floats) -> tuple[float, Floats]:
         return 0, points[:1]
     mean = points.mean(axis=0)
     centred = points - mean
-    _, lengths, axes = np.linalg.svd(centred, full_matrices=False)
-    offset = axes[0] * lengths[0] * np.sqrt(2 / np.pi / len(points))
+    lengths, axes = principal_axes(centred)
+    offset = axes[:, 0] * lengths[0] * np.sqrt(2 / np.pi / len(points))
     stall = 1e-4 * offset @ offset
     start = np.array([offset, -offset])
     children, sides, _ = lloyd.descend(_SQUARED, centred, start, _STEPS, stall)

@@ -108,7 +108,7 @@ class BregmanKMeans(NearestCentreMixin, BaseEstimator):
         self.tol = tol
         self.random_state = random_state
 
-    @one_thread("blas")
+    @one_thread(openmp=False)
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._validate_params()
         self._generator = generator = generator_for(self.divergence, self.order)
@@ -135,10 +135,12 @@ class BregmanKMeans(NearestCentreMixin, BaseEstimator):
         spaced = points[:: len(points) // 2000 + 1]
         spread = generator.between(spaced, spaced.mean(axis=0)).mean() / points.shape[1]
         stall = self.tol * spread
-        if isinstance(generator, Squared):
+        step_cost = len(points) * self.n_clusters * (points.shape[1] + 8)
+        burst = _MULTIPLIES_AT_A_TIME // step_cost
+        if isinstance(generator, Squared) and burst >= 2:
             # Single precision is twice as quick, where its range holds the squares.
             quick = given if 1e-20 < spread < 1e20 else points
-            centres, labels, steps = self._descend_squared(quick, start, random)
+            centres, labels, steps = self._descend_squared(quick, start, burst, random)
         else:
             if start is None:
                 start = lloyd.seed(generator, points, self.n_clusters, random)
@@ -159,10 +161,9 @@ class BregmanKMeans(NearestCentreMixin, BaseEstimator):
         return loss, centres, labels, steps
 
     def _descend_squared(
-        self, points: Floats, start: Floats | None, random: np.random.RandomState
+        self, points: Floats, start: Floats | None, burst: int, random: np.random.RandomState
     ) -> tuple[Floats, Labels, int]:
-        step_cost = len(points) * self.n_clusters * (points.shape[1] + 8)
-        burst = max(_MULTIPLIES_AT_A_TIME // step_cost, 2)
+        """By scikit-learn, `burst` steps at a time."""
         if start is None and burst < _SEEDING_STEPS:
             start = lloyd.seed(
                 self._generator, points.astype(np.float64), self.n_clusters, random

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cbic_analysis.geometry.families import FAMILIES, Beta, Family, Gaussian, Parameters
 from cbic_analysis.geometry.kmeans import BregmanKMeans
-from cbic_analysis.limits import check_memory, checkpoint
+from cbic_analysis.limits import check_memory, check_step, checkpoint
 from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
@@ -57,6 +57,7 @@ class _Mixture(ClusterMixin, BaseEstimator, ABC):
         if isinstance(self._family, Gaussian):
             needed = max(needed, width + 1)
             size += 32 * self.n_clusters * width**2
+            check_step("a Gaussian mixture", count, width)
         check_samples(f"a mixture of {self.n_clusters} in {width} dimensions", count, needed)
         check_memory("the mixture", size)
         statistic = self._family.statistic(points)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from cbic_analysis.limits import check_memory, checkpoint
 from cbic_analysis.similarity.alignment import Placement, find_placement, placed, resized
 from cbic_analysis.similarity.pixels import MOST_BANDS, Array, as_image, as_real
 from cbic_analysis.similarity.regression import robust_fit
+from cbic_analysis.threads import one_thread
 
 CHANGED_BITS = 2.0
 
@@ -190,7 +190,7 @@ def change_map(before: ArrayLike, after: ArrayLike, *, align: bool = True) -> Ch
         new = resized(resized(new, old.shape), new.shape)  # finer detail is no change
     old = placed(old, placement, new.shape)
     pair = _Pair(old, new)
-    with threadpool_limits(1):  # the fits are small, and threads stall on a busy machine
+    with one_thread():
         if len(least_old) > len(least_new):
             old, least_old = pair.mixed_like(old, new, least_new), least_new
         elif len(least_new) > len(least_old):

@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from cbic_analysis.limits import check_memory
 from cbic_analysis.sampling import at_most, batches
-from cbic_analysis.subspaces.coding import MAX_RANGE, Groups, agglomerate, check_size
+from cbic_analysis.subspaces.coding import MAX_RANGE, Groups, agglomerate
 from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,
@@ -83,12 +84,16 @@ class ALC(ClusterMixin, BaseEstimator):
         check_samples("ALC", count, 2)
         random = check_random_state(self.random_state)
         merged = at_most(self.max_samples or count, count, random)
-        check_size(len(merged), features)
+        check_memory(
+            f"ALC on all pairs of {len(merged):,} groups in {features:,} dimensions",
+            8 * len(merged) * (len(merged) + 2 * features**2),
+        )
         if features > MAX_FEATURES:
             raise ValueError(
                 f"{features:,} features are too many for ALC: "
                 f"project the points to {MAX_FEATURES} or fewer"
             )
+        check_memory("ALC", 32 * points.size)
         spread = float(np.sqrt(points.var(axis=0).sum())) or 1.0
         self.distortion_ = self.distortion or _best_distortion(
             points[at_most(_TRIAL_SAMPLE, count, random)], spread

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import betainc, betaln, chdtri
 
+from cbic_analysis.axes import principal_axes
 from cbic_analysis.limits import checkpoint
 from cbic_analysis.validation import Floats, Labels
 
@@ -12,12 +13,6 @@ from cbic_analysis.validation import Floats, Labels
 EXACT = 1e-6
 _STEPS = 30
 _INLIERS_LOST = 1e-3
-
-
-def principal_axes(points: Floats) -> tuple[Floats, Floats]:
-    """The singular values of uncentred points, falling, and their directions in columns."""
-    _, lengths, axes = np.linalg.svd(points, full_matrices=False)
-    return lengths, axes.T
 
 
 def squared_distances(points: Floats, bases: Sequence[Floats]) -> Floats:

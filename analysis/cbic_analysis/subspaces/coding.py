@@ -5,19 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from cbic_analysis.limits import check_memory, checkpoint
+from cbic_analysis.limits import checkpoint
 from cbic_analysis.sampling import batches
 from cbic_analysis.validation import Floats, Labels
 
 # Past this ratio of the data's spread to the distortion, determinants are rounding noise.
 MAX_RANGE = 1e6
-
-
-def check_size(groups: int, features: int) -> None:
-    check_memory(
-        f"ALC on all pairs of {groups:,} groups in {features:,} dimensions",
-        8 * groups * (groups + 2 * features**2),
-    )
 
 
 @dataclass

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from cbic_analysis.axes import principal_axes
 from cbic_analysis.limits import check_memory, checkpoint
 from cbic_analysis.sampling import at_most, batches
 from cbic_analysis.subspaces import arrangement
@@ -169,7 +170,7 @@ class GPCA(ClusterMixin, BaseEstimator):
 
     def _span(self, points: Floats, dimensions: list[int]) -> Floats:
         """A basis of the fewest principal directions that hold the subspaces."""
-        lengths, axes = arrangement.principal_axes(points)
+        lengths, axes = principal_axes(points)
         size = int(np.count_nonzero(lengths > arrangement.EXACT * lengths[0]))
         if dimensions and not self.robust:
             size = min(size, sum(dimensions))

@@ -11,9 +11,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from cbic_analysis.axes import principal_axes
 from cbic_analysis.limits import check_memory, checkpoint
 from cbic_analysis.sampling import at_most, batches
-from cbic_analysis.subspaces.arrangement import principal_axes
 from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import (
     COUNT,

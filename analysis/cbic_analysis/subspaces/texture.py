@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter, minimum_filter, uniform_filter
 
+from cbic_analysis.axes import principal_axes
 from cbic_analysis.limits import check_memory
 from cbic_analysis.sampling import at_most, batches
-from cbic_analysis.subspaces.arrangement import principal_axes
 from cbic_analysis.subspaces.coding import MAX_RANGE, Groups, agglomerate
 from cbic_analysis.threads import one_thread
 from cbic_analysis.validation import COUNT, POSITIVE, Floats, Labels, check_parameters, finite
