@@ -31,6 +31,7 @@ class Channel(Generic[Coder]):
     """The most bytes that the coder has had to keep."""
     pending: int = 0
     """Bytes given to the coder since it last gave anything back."""
+    block_rows: int = 1
     idle_since: float | None = None
     """None while a worker has it."""
     ended: bool = False

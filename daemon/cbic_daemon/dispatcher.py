@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 _BURST = 64  # requests taken at once, so that a flood cannot hold the lock
 _LEAST_KEPT_SECONDS = 10  # for a reply whose deadline has passed
 _IDLE_WHILE_STOPPING = 2.0  # seconds; an abandoned stream must not delay the exit
+_STOPPING_SECONDS = 0.5  # for a worker to heed a cancellation
 _ROUTINE = (Code.BUSY, Code.STOPPING, Code.WITHDRAWN)
 _LIMITS = (
     "max_message",
@@ -35,6 +36,7 @@ _LIMITS = (
     "max_seconds",
     "max_streams",
     "idle_seconds",
+    "grace_seconds",
 )
 
 
@@ -48,7 +50,7 @@ class Dispatcher:
         self._scheduler = Scheduler(settings.workers, settings.max_queue)
         self._outbox = Outbox(socket, settings.max_unread, self._forget)
         self._metrics = Metrics()
-        self._stopping_since: float | None = None
+        self._grace_ends: float | None = None
         self._channels = Channels(settings.max_streams, settings.max_queue)
         streams = Streaming(libraries, self._channels, settings.max_message)
         work = Operations(libraries, settings.max_message)
@@ -85,37 +87,38 @@ class Dispatcher:
 
     def finish(self, job: Job, reply: Reply) -> None:
         self._scheduler.remove(job)
-        self._answer(job, reply)
+        if not job.is_answered:
+            self._answer(job, reply)
 
     def expire(self) -> None:
         now = time.monotonic()
-        stopping = self._stopping_since is not None
+        stopping = self._grace_ends is not None
         for job in self._scheduler.jobs():
-            if job.deadline < now:
+            if job.verdict:
+                # The client need not wait for a step that cannot be cancelled.
+                if now > job.stopped + _STOPPING_SECONDS and not job.is_answered:
+                    self._answer(job, refuse(job, job.verdict))
+            elif job.deadline < now:
                 seconds = job.deadline - job.arrived
                 self._stop(job, Error(Code.DEADLINE, f"not done within {seconds:.3g} s"))
-            elif stopping and not self._in_grace() and self._outbox.is_full(job.client):
-                self._stop(job, Error(Code.STOPPING, "the daemon stopped; replies were unread"))
+            elif stopping and not self._in_grace():
+                self._stop(job, Error(Code.STOPPING, "the daemon was stopped"))
         self._outbox.expire(now)
         self._channels.expire(_IDLE_WHILE_STOPPING if stopping else self._settings.idle_seconds)
 
-    def begin_stopping(self) -> None:
-        if self._stopping_since is None:
-            self._stopping_since = time.monotonic()
-            log.info("stopping once the accepted work is done")
-
-    def abort(self) -> None:
-        for job in self._scheduler.jobs():
-            self._stop(job, Error(Code.STOPPING, "the daemon was stopped"))
+    def begin_stopping(self, grace_ends: float) -> None:
+        if self._grace_ends is None:
+            log.info("stopping")
+        self._grace_ends = grace_ends
 
     def is_drained(self) -> bool:
-        if self._stopping_since is None or self._scheduler.held:
+        if self._grace_ends is None or not all(j.is_answered for j in self._scheduler.jobs()):
             return False
         return not (self._in_grace() and (self._outbox.held or self._channels))
 
     def _in_grace(self) -> bool:
-        assert self._stopping_since is not None
-        return time.monotonic() < self._stopping_since + self._settings.grace_seconds
+        assert self._grace_ends is not None
+        return time.monotonic() < self._grace_ends
 
     def status(self, job: Job) -> Values:
         return {
@@ -125,9 +128,10 @@ class Dispatcher:
                 "zeromq": zmq.zmq_version(),
             },
             "pid": os.getpid(),
-            "stopping": self._stopping_since is not None,
+            "stopping": self._grace_ends is not None,
             "workers": self._settings.workers,
             "efforts": cbic.EFFORTS,
+            "operations": {name: o.arguments for name, o in self._operations.items()},
             "limits": {name: getattr(self._settings, name) for name in _LIMITS},
             "queue": {
                 "waiting": len(self._scheduler.jobs()) - len(self._scheduler.running),
@@ -157,10 +161,8 @@ class Dispatcher:
         self._metrics.received += 1
         self._metrics.bytes_in += job.size
         try:
-            if (
-                parse_request(job, frames, self._operations, self._settings)
-                not in self._at_once
-            ):
+            operation = parse_request(job, frames, self._operations, self._settings)
+            if operation not in self._at_once:
                 self._admit(job)
                 return
             reply = carry_out(job, self._settings.max_message)
@@ -169,7 +171,7 @@ class Dispatcher:
         self._answer(job, reply)
 
     def _admit(self, job: Job) -> None:
-        if self._stopping_since is not None and not (
+        if self._grace_ends is not None and not (
             job.values.get("channel") in self._channels and self._in_grace()
         ):
             raise Error(Code.STOPPING, "the daemon is stopping")
@@ -193,7 +195,7 @@ class Dispatcher:
             job.stop(Error(Code.WITHDRAWN, "the client has gone"))
 
     def _answer(self, job: Job, reply: Reply) -> None:
-        now = time.monotonic()
+        now, job.is_answered = time.monotonic(), True
         name = job.operation.name if job.operation else "request"
         about = job.client.hex(), name, job.id
         if reply.error:

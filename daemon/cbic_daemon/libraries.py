@@ -1,10 +1,12 @@
 """The resident libraries: named by the operator's folder, mapped from the daemon's store."""
 
+import filecmp
 import logging
 import re
 import shutil
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 
 BUILTIN, AUTO = "builtin", "auto"
 _SUFFIX = ".cbl"
+_ABANDONED_SECONDS = 3600  # another daemon may be writing a younger draft
 _ID = re.compile("[0-9a-f]{16}")
 
 
@@ -52,6 +55,13 @@ def _open_verified(path: Path) -> cbic.Library:
     return library
 
 
+def _remove_abandoned_drafts(store: Path) -> None:
+    for draft in store.glob(".*.part"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()
+
+
 class Libraries:
     """Threads may share it.
 
@@ -66,6 +76,7 @@ class Libraries:
             raise Error(Code.ARGUMENT, "--store must be another folder than --libraries")
         if folder:
             store.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _remove_abandoned_drafts(store)
         self._folder, self._store = folder, store
         self._entries: dict[str, _Entry] = {}
         self._resident: dict[str, cbic.Library] = {}
@@ -166,7 +177,7 @@ class Libraries:
         self, path: Path, fingerprint: tuple[int, ...], before: cbic.Library | None
     ) -> _Entry:
         try:
-            library = self._adopt(path)
+            library = self._kept_already(path) or self._adopt(path)
         except cbic.Error as error:
             # The file may be half written. Its name keeps working meanwhile.
             cause = f"{path.name}: {str(error).rpartition(': ')[2]}"
@@ -175,10 +186,20 @@ class Libraries:
         except OSError as error:
             cause = f"cannot copy {path.name} to the daemon's store: {error.strerror}"
             raise Error(Code.IO, cause) from None
+        self._resident[library.id] = library
         log.info("library %s is %s, %d bytes", path.stem, library.id, library.size)
         if not _is_name(path.stem):
             log.warning("%r cannot be asked for by that name; use its id", path.name)
         return _Entry(fingerprint, library)
+
+    def _kept_already(self, path: Path) -> cbic.Library | None:
+        """It writes nothing, so a daemon restarts with its libraries on a full disk."""
+        filecmp.clear_cache()  # it would miss a change that keeps the size and the time
+        for copy in self._store.glob("*" + _SUFFIX):
+            with suppress(cbic.Error, OSError):
+                if filecmp.cmp(path, copy, shallow=False):
+                    return self._stored(copy.stem)
+        return None
 
     def _adopt(self, path: Path) -> cbic.Library:
         """The copy is on the disk before any stream can depend on it."""
@@ -192,5 +213,4 @@ class Libraries:
                 with new_file(target, overwrite=True, mode=0o400) as copy:
                     shutil.copyfileobj(draft, copy)
                 library = self._stored(library_id)
-        self._resident[library_id] = library
         return library

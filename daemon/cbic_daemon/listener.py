@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 _QUEUED_MESSAGES = 4
 # A frame above this drops its connection unanswered. Below it, the error can be named.
 _LARGEST_FRAME = 2 * MAX_PAYLOAD_BYTES
-_LINGER_MILLISECONDS = 5000
 _PENDING_CONNECTIONS = 1024
 _ZAP_DOMAIN = "cbic"
 
@@ -98,7 +97,7 @@ def _claim(path: Path, cleanup: ExitStack) -> None:
 
 
 @contextmanager
-def umask(mask: int) -> Iterator[None]:
+def _umask(mask: int) -> Iterator[None]:
     """Files get their permissions as they are created, with no moment in between."""
     before = os.umask(mask)
     try:
@@ -109,14 +108,14 @@ def umask(mask: int) -> Iterator[None]:
 
 @contextmanager
 def listen(settings: Settings) -> Iterator[transport.Socket]:
-    """A bound ROUTER socket. Leaving the block waits briefly for replies to go out."""
+    """A bound ROUTER socket."""
     endpoint = transport.resolve_endpoint(settings.bind)
     with ExitStack() as cleanup:
         context = zmq.Context()
         cleanup.callback(context.term)
         socket = transport.new_socket(context, zmq.ROUTER, endpoint)
         cleanup.callback(socket.close)
-        socket.linger = _LINGER_MILLISECONDS
+        socket.linger = 0
         socket.router_mandatory = 1
         socket.sndhwm = socket.rcvhwm = _QUEUED_MESSAGES
         socket.maxmsgsize = _LARGEST_FRAME
@@ -128,7 +127,7 @@ def listen(settings: Settings) -> Iterator[transport.Socket]:
         else:
             _claim(Path(endpoint.removeprefix("ipc://")), cleanup)
         try:
-            with umask(0o777 & ~settings.socket_mode):
+            with _umask(0o777 & ~settings.socket_mode):
                 socket.bind(endpoint)
         except zmq.ZMQError as error:
             raise Error(Code.IO, f"cannot bind {endpoint}: {error.strerror}") from None

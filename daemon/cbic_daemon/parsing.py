@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from cbic_daemon.jobs import Job, Operation
+from cbic_daemon.jobs import Job, Operation, check_known
 from cbic_daemon.settings import Settings
 from cbic_protocol import Code, Error, messages
 from cbic_protocol.messages import brief
+
+_HEADER_FIELDS = ("version", "id", "op", "timeout", "values", "parts")
+_PART_FIELDS = ("name", "dtype", "shape")
 
 
 def parse_request(
@@ -15,7 +18,6 @@ def parse_request(
     settings: Settings,
 ) -> Operation:
     """Fill in `job`; its id comes first, so that even a refusal can carry it."""
-    messages.check_size("the header", len(frames[0]), messages.MAX_HEADER_BYTES)
     header = messages.unpack_header(frames[0])
     number, name, timeout = header.get("id"), header.get("op"), header.get("timeout")
     if type(number) is int:
@@ -29,6 +31,7 @@ def parse_request(
             f"operation {brief(name)} is not one of {', '.join(operations)}",
         )
     job.operation = operations[name]
+    check_known("the header", header, _HEADER_FIELDS)
     if timeout is not None:
         if type(timeout) not in (int, float) or not timeout >= 0:
             raise Error(
@@ -36,5 +39,8 @@ def parse_request(
             )
         job.deadline = min(job.deadline, job.arrived + timeout)
     messages.check_size("the request", job.size - len(frames[0]), settings.max_message)
+    for part in messages.field(header, "parts", list, []):
+        if isinstance(part, dict):
+            check_known("a part", part, _PART_FIELDS)
     job.values = job.operation.check(messages.unpack_values(header, frames[1:]))
     return job.operation

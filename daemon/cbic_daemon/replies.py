@@ -16,11 +16,15 @@ class Reply:
     error: Error | None = None
 
 
+def _packed(header: messages.Header) -> bytes:
+    return messages.pack_header(header, messages.MAX_REPLY_HEADER_BYTES)
+
+
 def refuse(job: Job, error: Error) -> Reply:
     # A file's name may hold bytes that msgpack's strings cannot.
     text = str(error).encode(errors="replace").decode()
     header = {"id": job.id, "error": {"code": int(error.code), "message": text}}
-    return Reply([messages.pack_header(header)], error)
+    return Reply([_packed(header)], error)
 
 
 def _explain(failure: BaseException) -> Error:
@@ -45,6 +49,6 @@ def carry_out(job: Job, max_message: int) -> Reply:
     assert job.operation
     try:
         header, payload = messages.pack_values(job.operation.run(job), max_message)
-        return Reply([messages.pack_header(header | {"id": job.id}), *payload])
+        return Reply([_packed(header | {"id": job.id}), *payload])
     except BaseException as failure:  # even SystemExit must not cost a worker
         return report_failure(job, failure)

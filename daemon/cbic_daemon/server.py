@@ -20,6 +20,7 @@ from cbic_protocol.messages import MAX_PAYLOAD_BYTES
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.02
+_LEAST_LINGER_SECONDS, _MOST_LINGER_SECONDS = 0.2, 5
 
 Inbox = SimpleQueue[Job | None]
 
@@ -37,16 +38,19 @@ class Server:
         self._settings = settings
         self._lock = threading.Lock()
         self._idle: list[Inbox] = []  # a stack: the last thread used has the warmest cache
-        self._stop_requests = 0
+        self._grace_ends: float | None = None
+        self._is_serving = False
 
-    def stop(self) -> None:
-        """Finish the accepted work, then return from `run`; if called twice, cancel it.
+    def stop(self, *, at_once: bool = False) -> None:
+        """Make `run` return, once the accepted work is done or its grace has run out.
 
-        It is safe in a signal handler, and from any thread.
+        A second call ends the grace. It is safe in a signal handler, and from any thread.
         """
-        self._stop_requests += 1
+        is_patient = self._grace_ends is None and not at_once
+        self._grace_ends = time.monotonic() + is_patient * self._settings.grace_seconds
 
     def run(self) -> None:
+        """A worker in a step that cannot be cancelled may outlive this call."""
         settings = self._settings
         libraries = Libraries(settings.libraries, settings.store)
         with listen(settings) as socket:
@@ -54,35 +58,35 @@ class Server:
             self._dispatcher = Dispatcher(socket, settings, libraries)
             # The spare threads run beside long jobs; see Scheduler.
             inboxes = [Inbox() for _ in range(2 * settings.workers + 2)]
-            threads = [threading.Thread(target=self._work, args=[i]) for i in inboxes]
             self._idle += inboxes
+            self._is_serving = True
             endpoint = socket.getsockopt_string(zmq.LAST_ENDPOINT)
             try:
-                for thread in threads:
-                    thread.start()
+                for inbox in inboxes:
+                    threading.Thread(target=self._work, args=[inbox], daemon=True).start()
                 log.info("serving %s with %d workers", endpoint, settings.workers)
                 self._watch(socket.fileno())
             finally:
                 with self._lock:
-                    self._idle.clear()
-                    self._dispatcher.begin_stopping()
-                    self._dispatcher.abort()
+                    self._is_serving = False
                 for inbox in inboxes:
                     inbox.put(None)
-                for thread in filter(threading.Thread.is_alive, threads):
-                    thread.join()
+            # What is left of the grace is for the replies that ZeroMQ still holds.
+            assert self._grace_ends is not None
+            left = max(self._grace_ends - time.monotonic(), _LEAST_LINGER_SECONDS)
+            socket.linger = round(1000 * min(left, _MOST_LINGER_SECONDS))
         log.info("stopped")
 
     def _watch(self, descriptor: int) -> None:
         poller = select.poll()
         poller.register(descriptor, select.POLLIN)
         next_tick = 0.0
-        while self._stop_requests < 2:
+        while True:
             with self._lock:
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + _TICK_SECONDS
-                    if self._stop_requests:
-                        self._dispatcher.begin_stopping()
+                    if self._grace_ends is not None:
+                        self._dispatcher.begin_stopping(self._grace_ends)
                     self._dispatcher.expire()
                     if self._dispatcher.is_drained():
                         return
@@ -99,6 +103,8 @@ class Server:
         while job := inbox.get():
             reply = carry_out(job, self._settings.max_message)
             with self._lock:
+                if not self._is_serving:
+                    return
                 self._dispatcher.finish(job, reply)
                 self._idle.append(inbox)
                 self._dispatch()

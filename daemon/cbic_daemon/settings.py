@@ -5,12 +5,7 @@ from pathlib import Path
 
 from cbic.cores import usable_cores
 from cbic_protocol.messages import MAX_PAYLOAD_BYTES
-
-
-def _usual_store() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("cbic") / "daemon"
+from cbic_protocol.transport import data_folder
 
 
 @dataclass(frozen=True)
@@ -19,7 +14,7 @@ class Settings:
 
     bind: str | None = None
     libraries: Path | None = None
-    store: Path = field(default_factory=_usual_store)
+    store: Path = field(default_factory=lambda: data_folder() / "daemon")
     workers: int = field(default_factory=usable_cores)
     socket_mode: int = 0o600
     key: Path | None = None
@@ -30,4 +25,4 @@ class Settings:
     max_seconds: float = 3600
     max_streams: int = 1024
     idle_seconds: float = 300
-    grace_seconds: float = 10
+    grace_seconds: float = 5

@@ -59,9 +59,15 @@ class Streaming:
 
         with self._in_sequence(job, channel, sequence, make) as stream:
             encoder, data = stream.coder, b""
+            if not sequence:
+                stream.block_rows = block_rows or 1
             if rows is not None:
                 row_bytes = math.prod(rows.shape[1:]) * rows.itemsize
-                self._reserve(stream, encoder.gathered * row_bytes + rows.nbytes)
+                if not row_bytes:
+                    raise Error(Code.ARGUMENT, f"rows of shape {rows.shape} hold no samples")
+                # The coder sets a whole block aside at once.
+                waiting = encoder.gathered * row_bytes + rows.nbytes
+                self._reserve(stream, max(waiting, stream.block_rows * row_bytes))
                 data = encoder.push(rows)
             if last or flush:
                 data += encoder.finish() if last else encoder.flush()

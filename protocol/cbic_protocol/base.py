@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from cbic_protocol import requests
 from cbic_protocol.connection import Call, Connection
 from cbic_protocol.errors import Code, Error
-from cbic_protocol.messages import Values
+from cbic_protocol.messages import Values, field
 from cbic_protocol.requests import Request
 from cbic_protocol.streaming import FrameDecoder, FrameEncoder, RowDecoder, RowEncoder
 from cbic_protocol.transport import PathLike
@@ -101,5 +101,4 @@ def checked_window(window: int) -> int:
 
 def window_for(status: Values) -> int:
     """For each worker, one request running and one waiting; and two in transit."""
-    workers: int = status["workers"]
-    return min(2 * workers + 2, _MOST_WINDOW)
+    return checked_window(min(2 * field(status, "workers", int) + 2, _MOST_WINDOW))

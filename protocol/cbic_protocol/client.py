@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Concatenate, ParamSpec, Self
 
 from cbic_protocol import requests
@@ -73,10 +74,15 @@ class Client(BaseClient[bytes, list[Array], Array]):
         self.close()
 
     def _prepare(self) -> None:
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         self._poller = select.poll()
         for descriptor in self._connection.descriptors:
             self._poller.register(descriptor, select.POLLIN)
+
+    @property
+    def _turn(self) -> AbstractContextManager[object]:
+        # After a fork, the lock may belong to a thread that is not there.
+        return nullcontext() if self._connection.is_inherited() else self._lock
 
     def _call(self, request: Request[T]) -> T:
         with self._turn:
@@ -88,6 +94,7 @@ class Client(BaseClient[bytes, list[Array], Array]):
 
     def _wait(self, call: Call[T]) -> T:
         connection = self._connection
+        connection.check_owner()
         with self._turn:
             deadline = time.monotonic() + connection.timeout
             try:

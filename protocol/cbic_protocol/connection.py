@@ -7,6 +7,7 @@ import random
 import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Generic
@@ -15,7 +16,7 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from cbic_protocol import messages, transport
-from cbic_protocol.errors import BusyError, Code, DeadlineError, Error, error_for
+from cbic_protocol.errors import BusyError, Code, DeadlineError, Error
 from cbic_protocol.requests import Request, T
 from cbic_protocol.transport import READABLE, WRITABLE, PathLike
 
@@ -124,8 +125,7 @@ class Connection:
         """Queue a request. Unless `timed`, the daemon works on it until it is withdrawn."""
         if not self._closer.alive:
             raise Error(Code.DISCONNECTED, "the client is closed")
-        if os.getpid() != self._owner:
-            raise Error(Code.DISCONNECTED, "a client cannot cross a fork; make a new one")
+        self.check_owner()
         if self._unauthorized:  # ZeroMQ does not try again by itself
             self._unauthorized = False
             self._socket.disconnect(self.endpoint)
@@ -133,9 +133,7 @@ class Connection:
         header, payload = messages.pack_values(request.values)
         number, timeout = next(self._ids), self.timeout if timed else None
         header |= {"id": number, "op": request.operation, "timeout": timeout}
-        packed = messages.pack_header(header)
-        messages.check_size("the header", len(packed), messages.MAX_HEADER_BYTES)
-        call = Call(number, request, [packed, *payload])
+        call = Call(number, request, [messages.pack_header(header), *payload])
         self._calls[call.id] = self._unsent[call.id] = call
         return call
 
@@ -148,9 +146,16 @@ class Connection:
 
     def tell(self, operation: str, values: messages.Values) -> None:
         """Send a request that only saves the daemon work, if it can go now."""
-        if self._closer.alive and os.getpid() == self._owner:
+        if self._is_usable():
             header = {"id": next(self._ids), "op": operation, "values": values}
             self._try_send([messages.pack_header(header)])
+
+    def is_inherited(self) -> bool:
+        return os.getpid() != self._owner
+
+    def check_owner(self) -> None:
+        if self.is_inherited():
+            raise Error(Code.DISCONNECTED, "a client cannot cross a fork; make a new one")
 
     def is_idle(self) -> bool:
         return not self._calls
@@ -175,7 +180,7 @@ class Connection:
 
     def advance(self) -> None:
         """Do all that can be done without waiting."""
-        if not self._closer.alive:
+        if not self._is_usable():
             return
         while transport.readiness(self._monitor) & READABLE:
             self._note(recv_monitor_message(self._monitor)["event"])
@@ -198,6 +203,9 @@ class Connection:
             self._answer(call, Error(Code.DISCONNECTED, "the client was closed"))
         self._closer()
 
+    def _is_usable(self) -> bool:
+        return self._closer.alive and not self.is_inherited()
+
     def _is_with_daemon(self, call: Call[Any]) -> bool:
         number = call.id
         return number in self._calls and not (
@@ -217,7 +225,14 @@ class Connection:
     def _try_send(self, frames: list[messages.Bytes]) -> bool:
         try:
             transport.send(self._socket, frames)
-        except zmq.Again:
+        except (zmq.Again, KeyboardInterrupt) as failure:
+            # A message left unfinished would swallow the next. With frames to spare, the
+            # daemon refuses it.
+            if len(frames) > 1:
+                with suppress(zmq.Again):
+                    transport.send(self._socket, [b""] * len(frames))
+            if isinstance(failure, KeyboardInterrupt):
+                raise
             return False
         return True
 
@@ -227,19 +242,21 @@ class Connection:
             del self._unsent[call.id]
 
     def _accept(self, frames: list[memoryview]) -> None:
-        header = messages.unpack_header(frames[0])
-        call = self._calls.get(header.get("id", 0))
-        if call is None:
+        try:
+            header = messages.unpack_header(frames[0], messages.MAX_REPLY_HEADER_BYTES)
+        except Error as fault:  # it may have been the reply to any of them
+            for lost in list(filter(self._is_with_daemon, self._calls.values())):
+                self._answer(lost, Error(fault.code, f"a reply cannot be read: {fault}"))
             return
-        if "error" not in header:
-            self._answer(call, messages.unpack_values(header, frames[1:]))
+        number = header.get("id")
+        if type(number) is not int or number not in self._calls:
             return
-        error = error_for(header["error"]["code"], header["error"]["message"])
-        if not isinstance(error, BusyError):
-            self._answer(call, error)
+        call, answer = self._calls[number], messages.unpack_reply(header, frames[1:])
+        if not isinstance(answer, BusyError):
+            self._answer(call, answer)
         elif self._is_with_daemon(call):
             self._retry_at[call.id] = time.monotonic() + call.backoff * _jitter.uniform(0.5, 1)
-            call.refusal = error
+            call.refusal = answer
             call.backoff = min(2 * call.backoff, _LONGEST_BACKOFF_SECONDS)
 
     def _note(self, event: int) -> None:

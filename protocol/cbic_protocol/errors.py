@@ -40,6 +40,7 @@ class Code(IntEnum):
     OUT_OF_SEQUENCE = 109
     UNKNOWN_METHOD = 110
     INTERNAL = 111
+    UNKNOWN_FIELD = 112
 
     # A client finds these by itself; no daemon sends them.
     DISCONNECTED = 200

@@ -33,7 +33,11 @@ def _unpack_index(index: object) -> Index:
         return index
     if index == "...":
         return ...
-    if isinstance(index, list) and len(index) == 3:
+    if (
+        isinstance(index, list)
+        and len(index) == 3
+        and all(bound is None or type(bound) is int for bound in index)
+    ):
         return slice(*index)
     raise Error(
         Code.ARGUMENT,

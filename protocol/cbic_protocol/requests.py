@@ -2,16 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import update_wrapper
-from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbic_protocol.messages import Array, Bytes, Values, as_array
+from cbic_protocol.messages import Array, Bytes, Values, as_array, dtype_named, field
 from cbic_protocol.regions import Region, pack_region
 
 T = TypeVar("T")
@@ -55,14 +54,24 @@ class Info:
     needs_reference: bool
 
 
-def read_data(reply: Values) -> bytes:
-    data: bytes = reply["data"]
-    return data
+def reading(name: str, kind: type[T]) -> Callable[[Values], T]:
+    return lambda reply: field(reply, name, kind)
 
 
 def _read_info(reply: Values) -> Info:
-    facts: Values = {**reply, "shape": tuple(reply["shape"]), "dtype": np.dtype(reply["dtype"])}
-    return Info(*(facts[field.name] for field in fields(Info)))
+    return Info(
+        tuple(field(reply, "shape", list)),
+        dtype_named(reply.get("dtype")),
+        field(reply, "effort", str),
+        field(reply, "library_id", str),
+        field(reply, "tiles", int),
+        field(reply, "needs_reference", bool),
+    )
+
+
+def _read_clusters(reply: Values) -> SimpleNamespace:
+    field(reply, "labels", np.ndarray)
+    return SimpleNamespace(**{str(name): value for name, value in reply.items()})
 
 
 def _optional_array(image: ArrayLike | None) -> Array | None:
@@ -84,7 +93,7 @@ def encode(
         "reference": _optional_array(reference),
         "axes": axes,
     }
-    return Request("encode", values, read_data)
+    return Request("encode", values, reading("data", bytes))
 
 
 def decode(
@@ -96,7 +105,7 @@ def decode(
         "reference": _optional_array(reference),
         "region": None if region is None else pack_region(region),
     }
-    return Request("decode", values, itemgetter("image"))
+    return Request("decode", values, reading("image", np.ndarray))
 
 
 def info(data: Bytes) -> Request[Info]:
@@ -109,12 +118,12 @@ def cluster(
 ) -> Request[SimpleNamespace]:
     """Cluster the rows of `points`. The result has `labels`, and what the method adds."""
     values = {"points": as_array(points), "method": method, "parameters": parameters}
-    return Request("cluster", values, lambda reply: SimpleNamespace(**reply))
+    return Request("cluster", values, _read_clusters)
 
 
 def libraries() -> Request[list[Values]]:
     """The `name`, `id`, `size` and `efforts` of each library that has a name."""
-    return Request("libraries", {}, itemgetter("libraries"))
+    return Request("libraries", {}, reading("libraries", list))
 
 
 def status() -> Request[Values]:

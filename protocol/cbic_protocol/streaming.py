@@ -7,14 +7,14 @@ something to await from `AsyncClient`. Finish one call before making the next.
 import secrets
 from collections import deque
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbic_protocol.messages import Array, Bytes, Values, as_array
-from cbic_protocol.requests import Request, read_data
+from cbic_protocol.errors import Code, Error
+from cbic_protocol.messages import Array, Bytes, Values, as_array, field
+from cbic_protocol.requests import Request, reading
 
 Result = TypeVar("Result")
 
@@ -39,8 +39,9 @@ class _Stream(Generic[Result]):
 
     def _send_in_sequence(self, read: Callable[[Values], object], **values: object) -> Result:
         def advance(reply: Values) -> object:
+            result = read(reply)
             self._sequence += 1
-            return read(reply)
+            return result
 
         return self._send(advance, sequence=self._sequence, **values)
 
@@ -64,6 +65,15 @@ class RowEncoder(_Stream[Result]):
         super().__init__(client, **options)
         self._kept: deque[Array] = deque()
         self._kept_rows = 0
+        self._is_owed_bytes = False
+
+    def __exit__(self, failure: object = None, *_: object) -> None:
+        self.close()
+        if self._is_owed_bytes and not failure:
+            raise Error(
+                Code.ARGUMENT,
+                f"{self._kept_rows:,} rows were never coded; write what finish() returns",
+            )
 
     def push(self, rows: ArrayLike) -> Result:
         """Add rows, stacked along the first axis. Returns the bytes that are ready."""
@@ -82,17 +92,24 @@ class RowEncoder(_Stream[Result]):
 
         If the daemon loses the stream, push these to a new one, and no row is lost.
         """
+        self._is_owed_bytes = False
         return list(self._kept)
 
     def _push(self, rows: Array | None, **flags: bool) -> Result:
         def read(reply: Values) -> bytes:
-            self._keep_last(reply["gathered"], rows)
-            return read_data(reply)
+            data = field(reply, "data", bytes)
+            self._keep_last(field(reply, "gathered", int), rows)
+            self._is_owed_bytes = self._kept_rows > 0
+            return data
 
+        self._is_owed_bytes = False  # a failure of this call tells the caller already
         return self._send_in_sequence(read, rows=rows, **flags)
 
     def _keep_last(self, count: int, rows: Array | None) -> None:
-        if rows is not None and count and len(rows):
+        pushed = 0 if rows is None or not rows.ndim else len(rows)
+        if not 0 <= count <= self._kept_rows + pushed:
+            raise Error(Code.MALFORMED, f"the daemon cannot have gathered {count} rows")
+        if rows is not None and count and pushed:
             self._kept.append(np.array(rows[-count:]))
             self._kept_rows += len(self._kept[-1])
         # A block takes every row before it, so what goes is always whole pushes.
@@ -101,7 +118,7 @@ class RowEncoder(_Stream[Result]):
 
 
 def _read_blocks(reply: Values) -> list[Array]:
-    return [reply["rows"]] if "rows" in reply else []
+    return [] if reply.get("rows") is None else [field(reply, "rows", np.ndarray)]
 
 
 class RowDecoder(_Stream[Result]):
@@ -130,8 +147,9 @@ class FrameEncoder(_Stream[Result]):
         self._sequence += 1
 
         def read(reply: Values) -> bytes:
+            data = field(reply, "data", bytes)
             self._delivered = sequence + 1
-            return read_data(reply)
+            return data
 
         key = bool(key) or self._delivered != sequence
         return self._send(read, sequence=sequence, frame=as_array(frame), key=key)
@@ -144,4 +162,4 @@ class FrameDecoder(_Stream[Result]):
 
     def push(self, data: Bytes) -> Result:
         """The next frame. After a lost one it fails, until the next key frame."""
-        return self._send(itemgetter("frame"), data=memoryview(data))
+        return self._send(reading("frame", np.ndarray), data=memoryview(data))

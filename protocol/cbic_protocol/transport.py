@@ -23,13 +23,16 @@ _LEAST_BORROWED_BYTES = 1 << 20
 _IPC_BUFFER_BYTES = 1 << 20  # a usual frame passes in one write
 
 
+def data_folder() -> Path:
+    """The specification fixes it, so that clients in any language find the socket."""
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "cbic"
+
+
 def resolve_endpoint(endpoint: str | None) -> str:
     """`endpoint`, else `CBIC_ENDPOINT`, else the user's private socket."""
-    endpoint = endpoint or os.environ.get("CBIC_ENDPOINT")
-    if not endpoint:
-        from platformdirs import user_data_path
-
-        endpoint = f"ipc://{user_data_path('cbic') / 'run' / 'daemon.sock'}"
+    endpoint = (
+        endpoint or os.environ.get("CBIC_ENDPOINT") or f"ipc://{data_folder()}/run/daemon.sock"
+    )
     scheme, _, address = endpoint.partition("://")
     if scheme not in ("ipc", "tcp") or not address:
         raise Error(
@@ -96,7 +99,12 @@ def send(socket: Socket, frames: Sequence[Bytes]) -> None:
 
 def receive(socket: Socket) -> list[memoryview]:
     """The next message of a readable socket, without a copy."""
-    frames = [socket.recv(copy=False)]
-    while frames[-1].more:
-        frames.append(socket.recv(copy=False))
+    try:
+        frames = [socket.recv(copy=False)]
+        while frames[-1].more:
+            frames.append(socket.recv(copy=False))
+    except KeyboardInterrupt:  # the rest must not pass for the next message
+        while socket.rcvmore:
+            socket.recv()
+        raise
     return [memoryview(frame) for frame in frames]  # type: ignore[arg-type]

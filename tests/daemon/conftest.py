@@ -77,6 +77,5 @@ def start_server(folder):
 
     yield start
     for server in started:
-        server.stop()
-        server.stop()
+        server.stop(at_once=True)
         server.thread.join()

@@ -1,8 +1,13 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import cbic_analysis
 from cbic_protocol import Code, Error
+
+SPECIFICATION = (Path(__file__).parents[2] / "protocol" / "SPECIFICATION.md").read_text()
 
 
 @pytest.fixture
@@ -31,6 +36,11 @@ def test_every_method_gives_what_it_gives_in_process(client, random, method):
     reply = client.cluster(points, method, **parameters)
     assert vars(reply).keys() == local.keys()
     assert np.array_equal(reply.labels, local["labels"])
+    (listed,) = re.findall(rf"^\|[^|]*`{method}`[^|]*\|([^|]*)\|$", SPECIFICATION, re.M)
+    assert {"**labels**", *re.findall(r"[\w*]+", listed)} == {
+        f"**{name}**" if isinstance(value, np.ndarray) else name
+        for name, value in vars(reply).items()
+    }
 
 
 @pytest.mark.parametrize(

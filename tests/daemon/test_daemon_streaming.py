@@ -115,8 +115,19 @@ def test_open_streams_are_bounded(start_daemon, limit, cause):
 
 def test_a_stream_cannot_hoard_rows(start_daemon):
     with start_daemon("--max-message", "200KB").client() as client:
-        encoder = client.row_encoder(block_rows=10_000)
+        with pytest.raises(Error, match="must keep has 1,800,000 bytes"):
+            client.row_encoder(block_rows=10_000).push(SCAN)
+        encoder = client.row_encoder(block_rows=1000)
         encoder.push(SCAN)
         with pytest.raises(Error, match="must keep has 252,000 bytes"):
             encoder.push(SCAN)
         assert_identical(cbic.decode(encoder.finish()), SCAN)
+
+
+def test_forgetting_to_finish_is_an_error(client):
+    with pytest.raises(Error, match="5 rows were never coded"), client.row_encoder() as encoder:
+        encoder.push(SCAN[:5])
+    assert_identical(np.concatenate(encoder.unwritten()), SCAN[:5])
+    with client.row_encoder() as encoder:
+        encoder.push(SCAN[:5])
+        encoder.flush()

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import msgpack
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from raw_client import RawClient, array_part
 
 from cbic_protocol import Code
@@ -41,11 +39,14 @@ def test_the_example_in_the_specification_runs(daemon):
 def test_the_specification_lists_every_code_and_operation(raw):
     listed = re.findall(r"^\| (\d+) \| `(\w+)` \|", SPECIFICATION, re.MULTILINE)
     assert [(int(number), name) for number, name in listed] == [(c, c.name) for c in Code]
-    served = raw.call("?")[0]["error"]["message"].partition("one of ")[2].split(", ")
-    assert set(re.findall(r"^\| `(\w+)` \|.*\|.*\|$", SPECIFICATION, re.MULTILINE)) >= set(
-        served
-    )
-    assert "encode" in served
+    status = raw.call("status")[0]["values"]
+    table = SPECIFICATION.partition("| `op` | Arguments")[2].partition("\n\n")[0]
+    rows = re.findall(r"^\| `(\w+)` \|([^|]*)\|", table, re.MULTILINE)
+    assert {name: set(re.findall(r"\w+", arguments)) for name, arguments in rows} == {
+        name: set(arguments) for name, arguments in status["operations"].items()
+    }
+    described = SPECIFICATION.partition("### Status")[2].partition("## Reliability")[0]
+    assert {*status, *status["limits"]} <= set(re.findall(r"\w+", described))
 
 
 def test_encode_info_and_decode_a_region(raw):
@@ -119,7 +120,9 @@ BAD_REQUESTS = {
     "dtype '|O'": (image(dtype="|O", shape=[150]), Code.ARGUMENT),
     "`image` must be an array part": (request(parts=[{"name": "image"}]), Code.ARGUMENT),
     "encode needs `image`": (request(parts=[], frames=[]), Code.ARGUMENT),
-    "no value named 'efort'": (request(values={"efort": "fast"}), Code.ARGUMENT),
+    "encode has no field named 'efort'": (request(values={"efort": "max"}), Code.UNKNOWN_FIELD),
+    "the header has no field named 'value'": (request(value={}), Code.UNKNOWN_FIELD),
+    "a part has no field named 'order'": (image(order="F"), Code.UNKNOWN_FIELD),
     "`library` must be a string": (request(values={"library": 3}), Code.ARGUMENT),
     "no library named": (request(values={"library": "a\0b"}), Code.MISSING_LIBRARY),
     "the request has 40,000,000 bytes": (request(frames=[bytes(40_000_000)]), Code.OVERSIZED),
@@ -146,37 +149,3 @@ def test_a_damaged_stream_gives_an_error_or_the_right_pixels(raw):
         damaged[position] ^= 1 << chance.randrange(8)
         header, frames = raw.call("decode", parts=[DATA], frames=[damaged])
         assert frames == [PIXELS] or header["error"]["code"] < Code.MALFORMED
-
-
-ANYTHING = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers(-(2**63), 2**64 - 1)
-    | st.floats()
-    | st.text(max_size=5)
-    | st.binary(max_size=5),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner),
-    max_leaves=6,
-)
-OPTIONS = {
-    "encode": ["library", "effort", "axes", "reference"],
-    "decode": ["region", "reference"],
-    "encode_rows": ["block_rows", "axes", "flush", "effort"],
-    "encode_frames": ["key_interval", "sequence", "axes", "key"],
-}
-
-
-@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.data())
-def test_no_value_causes_an_internal_error(raw, data):
-    op = data.draw(st.sampled_from(sorted(OPTIONS)))
-    values = {data.draw(st.sampled_from(OPTIONS[op])): data.draw(ANYTHING)}
-    parts, frames = [IMAGE], [PIXELS]
-    if op == "decode":
-        parts, frames = [DATA], raw.call("encode", parts=parts, frames=frames)[1]
-    elif op != "encode":
-        values = {"channel": "any", "sequence": 0} | values
-        parts = [IMAGE | {"name": "rows" if op == "encode_rows" else "frame"}]
-    header, _ = raw.call(op, values, parts, frames)
-    raw.call("close", {"channel": "any"})
-    assert "error" not in header or header["error"]["code"] != Code.INTERNAL

@@ -1,10 +1,10 @@
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from zmq.auth.certs import create_certificates
 
-from cbic.files import check_writable
-from cbic_daemon.listener import umask
+from cbic.files import check_writable, new_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +18,13 @@ def run(arguments: argparse.Namespace) -> None:
     public, secret = Path(f"{name}.key"), Path(f"{name}.key_secret")
     for path in (public, secret):
         check_writable(path)
-    with umask(0o077):
-        create_certificates(name.parent, name.name)
-    public.chmod(0o644)
+    # Made elsewhere first, so that a full disk leaves no half of a key or of a pair.
+    with TemporaryDirectory() as drafts:
+        public_draft, secret_draft = map(Path, create_certificates(drafts, "draft"))
+        with new_file(public, mode=0o644) as public_file:
+            public_file.write(public_draft.read_bytes())
+            public_file.flush()
+            with new_file(secret, mode=0o600) as secret_file:
+                secret_file.write(secret_draft.read_bytes())
     print(f"{public}: the public key; give it to the other side")
     print(f"{secret}: the secret key; keep it here")

@@ -44,7 +44,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "max_seconds": (seconds, "SECONDS", "the longest deadline of a request (default: 3600)"),
     "max_streams": (positive, "N", "open row and frame streams (default: 1024)"),
     "idle_seconds": (seconds, "SECONDS", "until an unused stream expires (default: 300)"),
-    "grace_seconds": (seconds, "SECONDS", "for streams and readers on SIGTERM (default: 10)"),
+    "grace_seconds": (seconds, "SECONDS", "for accepted work after SIGTERM (default: 5)"),
     "log_level": (level, "LEVEL", f"one of {', '.join(_LOG_LEVELS)} (default: info)"),
 }
 
@@ -69,6 +69,8 @@ def run(arguments: argparse.Namespace) -> None:
         level=given.pop("log_level", "INFO"), format="%(asctime)s %(levelname)s %(message)s"
     )
     server = Server(Settings(**given))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: server.stop())
+    signal.signal(signal.SIGTERM, lambda *_: server.stop())
+    signal.signal(signal.SIGINT, lambda *_: server.stop(at_once=True))
     server.run()
+    # An orderly exit would unload LAPACK under a worker that could not be cancelled.
+    os._exit(0)
