@@ -192,11 +192,12 @@ def sealed(data):
         (b"\1\0\4\0", {}, "reserved flags 0x0004"),
         (b"\1\0\0\0", {"cipher": 1}, "'cipher'"),
         (b"\1\0\0\0", {"kept": "elsewhere"}, "'elsewhere'"),
+        (b"\1\0\0\0", {"kept": "recompressed", "format": "GIF"}, "recompressed 'GIF'"),
     ],
 )
 def test_what_a_later_release_wrote_is_refused_by_name(start, fields, named, tmp_path):
     summary = msgpack.packb({"kept": "bytes", "sha256": bytes(32)} | fields)
-    record = b"\x89REC" + sealed(len(summary).to_bytes(8, "little") + summary)
+    record = sealed(b"\x89REC" + bytes(4) + len(summary).to_bytes(8, "little") + summary)
     (tmp_path / "new").write_bytes(sealed(b"\x89CBF\r\n\x1a\n" + start) + record)
     message = run("decode", "new", "-o", "out", status=1).err
     assert named in message

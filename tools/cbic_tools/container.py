@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 import msgpack
 
 import cbic
+from cbic_tools.errors import too_new
 from cbic_tools.extents import Extent, File, size_of, total
 
 MAGIC = b"\x89CBF\r\n\x1a\n"
@@ -18,10 +19,13 @@ MOST_PART_BYTES = 1 << 28
 
 _MARKER = b"\x89REC"
 _START = struct.Struct("<8sHH")
-_LENGTHS = struct.Struct("<II")
+_RECORD = struct.Struct("<4s4sII")
 _CHECKSUM_BYTES = 4
 _FIRST_RECORD = _START.size + _CHECKSUM_BYTES
-_MOST_FIELD_BYTES = 1 << 24
+_MOST_FIELD_BYTES = 1 << 22
+# False records may overlap, which would make a search for true ones quadratic.
+_MOST_WASTED_BYTES = 1 << 28
+_RECOMPRESSED_FORMATS = ("PNG", "TIFF")
 
 Kept = Literal["exact", "recompressed", "bytes"]
 KEPT_AS = {
@@ -44,6 +48,11 @@ class Summary:
     original_size: int = 0
     images: list[str] = field(default_factory=list)
 
+    @property
+    def needs_deflating(self) -> bool:
+        """The parts of a recompressed TIFF make up a TIFF; those of a PNG do not."""
+        return self.kept == "recompressed" and self.format == "PNG"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
@@ -61,25 +70,22 @@ def damaged(what: str) -> cbic.DamagedStreamError:
     return cbic.DamagedStreamError(f"the file is damaged: {what}")
 
 
-def _too_new(what: str) -> cbic.VersionError:
-    return cbic.VersionError(f"the file has {what}, which needs a later release of cbic")
-
-
 def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(_CHECKSUM_BYTES, "little")
 
 
-def write_start(file: File, summary: Summary) -> None:
-    start = _START.pack(MAGIC, VERSION, 0)
-    file.write(start + _checksum(start))
-    write_record(file, summary, b"")
+class Writer:
+    def __init__(self, file: File, summary: Summary) -> None:
+        self._file, self._tag = file, summary.sha256[:4]
+        start = _START.pack(MAGIC, VERSION, 0)
+        file.write(start + _checksum(start))
+        self.add(summary, b"")
 
-
-def write_record(file: File, record: Summary | Part, payload: bytes) -> None:
-    fields = msgpack.packb({name: value for name, value in vars(record).items() if value})
-    head = _LENGTHS.pack(len(fields), len(payload)) + fields
-    file.write(_MARKER + head + _checksum(head))
-    file.write(payload)
+    def add(self, record: Summary | Part, payload: bytes) -> None:
+        fields = msgpack.packb({name: value for name, value in vars(record).items() if value})
+        head = _RECORD.pack(_MARKER, self._tag, len(fields), len(payload)) + fields
+        self._file.write(head + _checksum(head))
+        self._file.write(payload)
 
 
 def is_container(file: File) -> bool:
@@ -102,19 +108,30 @@ def _holds(value: Any, kind: Any) -> bool:
 
 def _parse(kind: Any, packed: bytes) -> Any:
     try:
-        fields = dict(msgpack.unpackb(packed))
+        fields = msgpack.unpackb(packed)
+        if not isinstance(fields, dict):
+            raise TypeError("it is not a map")
         for name, value in fields.items():
             if name not in kind.__annotations__:
-                raise _too_new(f"the field {name!r}")
+                raise too_new("the file", f"the field {name!r}")
             expected = kind.__annotations__[name]
             if getattr(expected, "__origin__", None) is Literal:
+                if not isinstance(value, str):
+                    raise TypeError(f"{name} is not a string")
                 if value not in get_args(expected):
-                    raise _too_new(f"{name} {value!r}")
+                    raise too_new("the file", f"{name} {value!r}")
             elif not _holds(value, expected):
                 raise ValueError(f"{name} is out of range")
         return kind(**fields)
     except (ValueError, TypeError) as error:
         raise damaged(f"a record makes no sense ({error})") from None
+
+
+def _parse_summary(packed: bytes) -> Summary:
+    summary: Summary = _parse(Summary, packed)
+    if summary.kept == "recompressed" and summary.format not in _RECOMPRESSED_FORMATS:
+        raise too_new("the file", f"a recompressed {summary.format!r}")
+    return summary
 
 
 class Reader:
@@ -134,33 +151,37 @@ class Reader:
         if file.read(_CHECKSUM_BYTES) == _checksum(start) and start.startswith(MAGIC):
             _, version, flags = _START.unpack(start)
             if version != VERSION:
-                raise _too_new(f"format version {version}")
+                raise too_new("the file", f"format version {version}")
             if flags:
-                raise _too_new(f"the reserved flags {flags:#06x}")
+                raise too_new("the file", f"the reserved flags {flags:#06x}")
         elif not salvage:
             raise damaged("its header fails its checksum")
 
-        self._first = _FIRST_RECORD
+        self._first, self._tag, self._wasted = _FIRST_RECORD, b"", 0
         self.summary = None
         if found := self._record_at(self._first):
-            self.summary = _parse(Summary, found[0])
+            self.summary = _parse_summary(found[0])
             self._first = sum(found[1])
 
     def _record_at(self, position: int) -> tuple[bytes, Extent] | None:
         """A record's fields, and where its payload is."""
         self.file.seek(position)
-        marker, lengths = self.file.read(len(_MARKER)), self.file.read(_LENGTHS.size)
-        if marker == _MARKER and len(lengths) == _LENGTHS.size:
-            field_bytes, payload_bytes = _LENGTHS.unpack(lengths)
-            fields = self.file.read(min(field_bytes, _MOST_FIELD_BYTES))
-            if self.file.read(_CHECKSUM_BYTES) == _checksum(lengths + fields):
-                left = self._size - self.file.tell()
+        head = self.file.read(_RECORD.size)
+        marker, tag, field_bytes, payload_bytes = _RECORD.unpack(head.ljust(_RECORD.size))
+        # With another tag, it belongs to a cbic file that this one holds as bytes.
+        if marker == _MARKER and self._tag in (b"", tag) and field_bytes <= _MOST_FIELD_BYTES:
+            fields = self.file.read(field_bytes)
+            if self.file.read(_CHECKSUM_BYTES) == _checksum(head + fields):
+                self._tag, left = tag, self._size - self.file.tell()
                 if payload_bytes > left and not self._salvage:
                     raise damaged("it is cut short")
                 return fields, (self.file.tell(), min(payload_bytes, left))
-        if self._salvage:
-            return None
-        raise damaged(f"the record at byte {position:,} is cut short or fails its checksum")
+            self._wasted += len(fields)
+        if not self._salvage:
+            raise damaged(f"the record at byte {position:,} is cut short or fails its checksum")
+        if self._wasted > _MOST_WASTED_BYTES + 16 * self._size:
+            raise damaged("it is full of false records")
+        return None
 
     def _next_marker(self, position: int) -> int:
         with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -180,6 +201,7 @@ class Reader:
 
     def _checked(self, part: Part) -> Part:
         end = max((sum(extent) for extent in part.extents), default=0)
-        if total(part.extents) > MOST_PART_BYTES or (self.summary and end > self.summary.size):
+        is_outside = self.summary and end > self.summary.size
+        if is_outside or not 0 < total(part.extents) <= MOST_PART_BYTES:
             raise damaged("a part is out of range")
         return replace(part, extents=[(offset, length) for offset, length in part.extents])

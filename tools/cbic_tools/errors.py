@@ -16,6 +16,12 @@ class CompressedError(UnsuitableError):
     """The pixels can go through the codec once their compression is undone."""
 
 
+def too_new(subject: str, what: str) -> Exception:
+    import cbic
+
+    return cbic.VersionError(f"{subject} has {what}, which needs a later release of cbic")
+
+
 def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

@@ -1,16 +1,32 @@
-"""Runs of bytes in a file, each an offset and a length."""
+"""Open files, and runs of bytes in them: each an offset and a length."""
 
+import hashlib
+import io
 import os
 import shutil
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import IO
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from cbic_tools.errors import UsageError
 
 File = IO[bytes]
 Extent = tuple[int, int]
+
+
+def scratch_file(folder: Path) -> File:
+    """Nameless, and in `folder`: the usual place is often memory."""
+    return TemporaryFile(dir=folder)
+
+
+def sha256(file: Any) -> bytes:
+    if isinstance(file, io.BytesIO):  # file_digest would copy it
+        return hashlib.sha256(file.getvalue()).digest()
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").digest()
 
 
 def size_of(file: File) -> int:

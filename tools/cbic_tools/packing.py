@@ -13,11 +13,11 @@ import zstandard
 import cbic
 from cbic_tools import extents, formats
 from cbic_tools.coder import Coder
-from cbic_tools.container import Part, Summary, write_record, write_start
+from cbic_tools.container import Part, Summary, Writer
 from cbic_tools.errors import CompressedError, UnsuitableError, UsageError
-from cbic_tools.extents import File
+from cbic_tools.extents import File, scratch_file, sha256
 from cbic_tools.raster import BLOCK_BYTES, Raster
-from cbic_tools.unpacking import prove, scratch_file, sha256
+from cbic_tools.unpacking import prove
 
 _ZSTD_LEVEL = 6
 _IMAGES_LISTED = 8
@@ -86,13 +86,13 @@ def _write(
 ) -> None:
     output.seek(0)
     output.truncate()
-    write_start(output, summary)
+    writer = Writer(output, summary)
     compressor = zstandard.ZstdCompressor(_ZSTD_LEVEL, write_checksum=True)
     # Headers go first, so that a cut file can still be salvaged.
     rest = extents.gaps((each for raster in rasters for each in raster.extents), summary.size)
     for places in extents.pieces(rest):
         payload = compressor.compress(extents.read(plain, places))
-        write_record(output, Part(codec="zstd", extents=places), payload)
+        writer.add(Part(codec="zstd", extents=places), payload)
     for number, raster in enumerate(rasters):
         for origin, block in raster.blocks():
             part = Part(
@@ -104,7 +104,7 @@ def _write(
                 origin=list(origin) if any(origin) else [],
             )
             array = block.to_array(extents.read(plain, block.extents))
-            write_record(output, part, coder.encode(array, block.axes))
+            writer.add(part, coder.encode(array, block.axes))
 
 
 def _pack_pixels(

@@ -1,81 +1,72 @@
 """Turns a cbic file back into the file that it was made from."""
 
-import hashlib
-import io
 from collections.abc import Iterator
 from math import prod
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import Any
 
 import zstandard
 
+import cbic
 from cbic_tools import extents, formats
 from cbic_tools.coder import Coder
-from cbic_tools.container import Part, Reader, Summary, damaged
+from cbic_tools.container import MOST_PART_BYTES, Part, Reader, damaged
 from cbic_tools.errors import UsageError
-from cbic_tools.extents import Extent, File
-from cbic_tools.raster import BLOCK_BYTES, Array, Raster
+from cbic_tools.extents import Extent, File, scratch_file, sha256
+from cbic_tools.raster import Array, Raster
+
+# Tiling doubles the axes, and NumPy allows 64.
+_MOST_TILED_AXES = 32
 
 
-def scratch_file(folder: Path) -> File:
-    """Nameless, and in `folder` once it is large: the usual place is often memory."""
-    return SpooledTemporaryFile(BLOCK_BYTES, dir=str(folder))
-
-
-def sha256(file: Any) -> bytes:
-    if isinstance(file, io.BytesIO):  # file_digest would copy it
-        return hashlib.sha256(file.getvalue()).digest()
-    file.seek(0)
-    return hashlib.file_digest(file, "sha256").digest()
-
-
-def read_summary(file: File) -> Summary:
-    summary = Reader(file).summary
-    assert summary
-    return summary
-
-
-def bytes_of_pixels(part: Part, array: Array) -> memoryview:
-    raster = Raster(
-        array.shape, array.dtype, part.extents, tile=tuple(part.tile) or None, bits=part.bits
+def place_of(part: Part, stream: cbic.Info | Array) -> Raster:
+    """How a stream's array lies in the part's extents. Raises if it does not fill them."""
+    shape, dtype, samples = stream.shape, stream.dtype, prod(stream.shape)
+    raster = Raster(shape, dtype, part.extents, tile=tuple(part.tile) or None, bits=part.bits)
+    tile_fits = not part.tile or (
+        len(part.tile) == len(shape) <= _MOST_TILED_AXES
+        and all(side and n % side == 0 for n, side in zip(shape, part.tile, strict=True))
     )
-    fits = not part.tile or (
-        len(part.tile) == array.ndim <= 32
-        and all(side and n % side == 0 for n, side in zip(array.shape, part.tile, strict=True))
+    bits_fit = not part.bits or (
+        part.tile and dtype.kind == "u" and part.bits <= 8 * dtype.itemsize
     )
-    if part.bits and (array.dtype.kind != "u" or part.bits > 8 * array.itemsize):
-        fits = False
-    if not fits or raster.stored_size(prod(array.shape)) != extents.total(part.extents):
+    if not (
+        tile_fits
+        and bits_fit
+        and samples * max(dtype.itemsize, part.bits) <= MOST_PART_BYTES
+        and raster.stored_size(samples) == extents.total(part.extents)
+    ):
         raise damaged("a stream does not fit its place")
-    return raster.to_bytes(array)
+    return raster
 
 
 def decode_part(part: Part, payload: bytes, coder: Coder) -> bytes | memoryview:
     if part.codec == "cbic":
-        return bytes_of_pixels(part, coder.decode(payload))
+        # The place is checked first: a short stream can claim an array of any size.
+        return place_of(part, cbic.info(payload)).to_bytes(coder.decode(payload))
     try:
         if zstandard.frame_content_size(payload) == extents.total(part.extents):
-            return zstandard.decompress(payload)
+            return zstandard.ZstdDecompressor().decompress(payload, allow_extra_data=False)
     except zstandard.ZstdError:
         pass
     raise damaged("a part that holds no pixels fails its checksum")
 
 
-def _decoded_parts(reader: Reader, coder: Coder) -> Iterator[tuple[list[Extent], Any]]:
-    covered: list[Extent] = []
-    for part, place in reader.parts():
-        yield part.extents, decode_part(part, extents.read(reader.file, [place]), coder)
-        covered += part.extents
+def _decoded_parts(
+    reader: Reader, coder: Coder
+) -> Iterator[tuple[list[Extent], bytes | memoryview]]:
     assert reader.summary
-    if extents.gaps(covered, reader.summary.size):
+    parts = list(reader.parts())
+    if extents.gaps((each for part, _ in parts for each in part.extents), reader.summary.size):
         raise damaged("it is cut short")
+    for part, place in parts:
+        yield part.extents, decode_part(part, extents.read(reader.file, [place]), coder)
 
 
-def _assemble(packed: File, summary: Summary, output: File, coder: Coder) -> None:
-    for places, data in _decoded_parts(Reader(packed), coder):
+def _assemble(reader: Reader, output: File, coder: Coder) -> None:
+    assert reader.summary
+    for places, data in _decoded_parts(reader, coder):
         extents.write(output, places, data)
-    if sha256(output) != summary.sha256:
+    if sha256(output) != reader.summary.sha256:
         raise damaged("what it decodes to fails its SHA-256")
 
 
@@ -86,14 +77,15 @@ def unpack(
 
     `quick` spends no time on making a PNG small.
     """
-    summary = read_summary(packed)
-    # The parts of a recompressed TIFF make up a TIFF; those of a PNG do not.
-    if summary.kept == "recompressed" and summary.format == "PNG":
+    reader = Reader(packed)
+    assert reader.summary
+    if reader.summary.needs_deflating:
         with scratch_file(scratch) as plain:
-            _assemble(packed, summary, plain, coder)
-            formats.module("PNG").finish(plain, output, quick=quick)
+            _assemble(reader, plain, coder)
+            with formats.reading("PNG"):
+                formats.module("PNG").finish(plain, output, quick=quick)
     else:
-        _assemble(packed, summary, output, coder)
+        _assemble(reader, output, coder)
 
 
 def prove(packed: File, source: File, coder: Coder, scratch: Path) -> None:

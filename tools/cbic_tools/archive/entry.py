@@ -2,19 +2,42 @@
 
 import json
 import os
+import re
 import stat
 import zlib
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
-import cbic
-from cbic_tools.errors import UsageError
+from cbic_tools.container import KEPT_AS
+from cbic_tools.errors import UsageError, too_new
 
 VERSION = 1
 ROOT = "."
 
-_TYPES = ("archive", "library", "family", "folder", "link", "file")
+_OF_PATHS = "path mode uid gid mtime_ns"
+_FIELDS = {
+    kind: {"type", "number", "archived", *names.split()}
+    for kind, names in {
+        "archive": "version",
+        "library": "library size sha256 considered families",
+        "family": "kind effort profile considered",
+        "folder": _OF_PATHS,
+        "link": f"{_OF_PATHS} target",
+        "file": f"{_OF_PATHS} size ctime_ns sha256 format kept library "
+        "stored stored_size stored_sha256",
+    }.items()
+}
+_COUNT, _OWNER, _TIME = range(1 << 62), range(1 << 32), range(-(10**28), 10**28)
+_RANGES = {"mode": range(1 << 12), "uid": _OWNER, "gid": _OWNER}
+_RANGES |= {"mtime_ns": _TIME, "ctime_ns": _TIME}
+_DIGEST = re.compile("[0-9a-f]{64}")
+_PATTERNS = {
+    "sha256": _DIGEST,
+    "stored_sha256": _DIGEST,
+    "library": re.compile("[0-9a-f]{16}"),
+    "profile": re.compile("(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?"),
+}
 _NAMES = ("path", "target", "stored")
 _PLAIN = "".join(chr(code) for code in range(32, 127) if chr(code) not in '%"\\')
 _BODY = len(b'{"crc32":"01234567",')
@@ -64,12 +87,11 @@ class Entry:
         try:
             fields = json.loads(b"{" + line[_BODY:])
             _refuse_unknown(fields)
-            if any(type(value) is not _KINDS[name] for name, value in fields.items()):
-                raise TypeError("a field has the wrong type")
+            _check_values(fields)
             for name in fields.keys() & _NAMES:
                 fields[name] = os.fsdecode(unquote_to_bytes(fields[name]))
             return Entry(**fields)
-        except (ValueError, TypeError) as error:
+        except (ValueError, RecursionError) as error:
             raise UsageError(f"a line of the manifest makes no sense: {error}") from None
 
 
@@ -85,15 +107,30 @@ def is_sound(line: bytes) -> bool:
 
 
 def _refuse_unknown(fields: dict[str, Any]) -> None:
+    kind = str(fields.get("type"))
     if fields.get("version", VERSION) != VERSION:
-        what = f"format version {fields['version']}"
-    elif fields.get("type") not in _TYPES:
-        what = f"an entry of type {fields.get('type')!r}"
-    elif unknown := fields.keys() - _KINDS.keys():
-        what = f"the field {min(unknown)!r}"
+        what = f"format version {fields['version']!r}"
+    elif kind not in _FIELDS:
+        what = f"an entry of type {kind!r}"
+    elif unknown := fields.keys() - _FIELDS[kind]:
+        what = f"the field {min(unknown)!r} in an entry of type {kind!r}"
+    elif str(fields.get("kept", "exact")) not in KEPT_AS:
+        what = f"a file kept as {fields['kept']!r}"
     else:
         return
-    raise cbic.VersionError(f"the archive has {what}, which needs a later release of cbic")
+    raise too_new("the archive", what)
+
+
+def _check_values(fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        if (
+            type(value) is not _KINDS[name]
+            or (type(value) is int and value not in _RANGES.get(name, _COUNT))
+            or (name in _PATTERNS and not _PATTERNS[name].fullmatch(value))
+        ):
+            raise ValueError(f"its {name} is out of range")
+    if fields["type"] == "library" and "library" not in fields:
+        raise ValueError("it names no library")
 
 
 def stays_inside(path: str) -> bool:

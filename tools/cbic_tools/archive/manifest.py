@@ -92,9 +92,16 @@ class Manifest:
         path = None if entry.type in ("archive", "library", "family") else _key(entry.path)
         row = entry.number, path, os.fsencode(entry.stored), line
         added = self._index.execute("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, ?)", row)
-        if added.rowcount and entry.type == "library":
+        if not added.rowcount:
+            clause = "SELECT 1 FROM lines WHERE number = ? AND line = ?"
+            if not self._index.execute(clause, (entry.number, line)).fetchone():
+                raise UsageError(
+                    f"the manifests hold two different entries numbered {entry.number}, as if "
+                    "two archives were mixed; move the wrong copy out of the archive"
+                )
+        elif entry.type == "library":
             self.libraries.append(entry)
-        if added.rowcount and entry.type == "family":
+        elif entry.type == "family":
             self.families.append(entry)
 
     @property

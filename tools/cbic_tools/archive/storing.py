@@ -18,10 +18,9 @@ from cbic_tools.archive.entry import Entry, Failure, metadata_of
 from cbic_tools.archive.workers import attempt
 from cbic_tools.coder import LocalCoder
 from cbic_tools.errors import UsageError
-from cbic_tools.extents import File
+from cbic_tools.extents import File, sha256
 from cbic_tools.packing import Source, looks_broken, open_source, pack, signature
 from cbic_tools.raster import BLOCK_BYTES, Array
-from cbic_tools.unpacking import sha256
 
 _LONGEST_STEM = 200
 _CAN_ADVISE = hasattr(os, "posix_fadvise")

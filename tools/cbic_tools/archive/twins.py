@@ -11,12 +11,10 @@ from cbic_tools.archive import layout
 from cbic_tools.archive.entry import Entry
 from cbic_tools.archive.manifest import Manifest
 from cbic_tools.errors import UsageError
-from cbic_tools.unpacking import sha256
+from cbic_tools.extents import sha256
 
 
 def copies(archive: Path, library_id: str) -> list[Path]:
-    if not library_id.isalnum():
-        raise UsageError(f"the manifest names a library {library_id!r}, which is no id")
     return [folder / f"{library_id}.cbl" for folder in layout.library_folders(archive)]
 
 

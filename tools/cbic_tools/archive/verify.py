@@ -16,10 +16,10 @@ from cbic_tools.archive.source import walk
 from cbic_tools.archive.workers import Workers, one_by_one
 from cbic_tools.coder import LocalCoder
 from cbic_tools.errors import UsageError, explain
-from cbic_tools.extents import File
+from cbic_tools.extents import File, sha256
 from cbic_tools.packing import open_source
 from cbic_tools.terminal import progress_bar, warn
-from cbic_tools.unpacking import prove, sha256
+from cbic_tools.unpacking import prove
 
 
 @cache

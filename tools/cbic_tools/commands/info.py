@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each")
 
 
-def _of_container(file: File) -> dict[str, Any]:
+def describe_container(file: File) -> dict[str, Any]:
     reader = Reader(file)
     summary = reader.summary
     assert summary
@@ -55,7 +55,7 @@ def _describe(path: Path) -> dict[str, Any]:
             library = cbic.Library(path)
             facts = {"type": "library", "id": library.id, "efforts": list(library.efforts)}
         except cbic.NotALibraryError:
-            facts = _of_container(file) if is_container(file) else _of_stream(file)
+            facts = describe_container(file) if is_container(file) else _of_stream(file)
         return {"path": str(path), **facts, "bytes": extents.size_of(file)}
 
 

@@ -18,12 +18,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each")
 
 
+def _date(nanoseconds: int) -> str:
+    try:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(nanoseconds // 10**9))
+    except (OverflowError, OSError):  # some file systems hold times that no calendar does
+        return "?"
+
+
 def _row(entry: Entry) -> str:
     sizes = (f"{entry.size:,}", f"{entry.stored_size:,}") if entry.stored else ("", "")
-    modified = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.mtime_ns // 10**9))
     ending = {"folder": "/", "link": f" -> {entry.target}"}.get(entry.type, "")
     name = printable(entry.path + ending)
-    return _ROW.format(entry.number, *sizes, entry.kept or entry.type, modified, name)
+    return _ROW.format(
+        entry.number, *sizes, entry.kept or entry.type, _date(entry.mtime_ns), name
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,6 +1,7 @@
 """PNG. Only the image data is ever rewritten; every other chunk stays as it is."""
 
 import logging
+import mmap
 import struct
 import zlib
 from collections.abc import Iterator
@@ -49,22 +50,25 @@ def _chunk(kind: bytes, data: bytes) -> bytes:
 class _Png:
     """A file as the bytes before, of and after its image data."""
 
-    before: bytes
-    image_data: bytes
-    after: bytes
+    before: memoryview
+    image_data: memoryview
+    after: memoryview
     chunks: dict[bytes, memoryview]
 
     def __post_init__(self) -> None:
         self.header = _HEADER.unpack(self.chunks[b"IHDR"])
         width, height, self.depth, self.colour, _, _, self.is_interlaced = self.header
+        if self.depth not in (1, 2, 4, 8, 16) or self.colour not in _BANDS:
+            raise ValueError("its depth or colour type is not in the standard")
         bands = _BANDS[self.colour]
         self.shape = (height, width, bands) if bands > 1 else (height, width)
         self.dtype: np.dtype[Any] = np.dtype(">u2" if self.depth == 16 else "u1")
+        self.sample_bytes = prod(self.shape) * self.dtype.itemsize
+        if self.sample_bytes > MOST_BYTES:
+            raise UnsuitableError(f"its samples are past the limit of {MOST_BYTES:,} bytes")
 
     def samples(self) -> Array:
         """As stored. libpng would apply a palette or a colour key, so it sees neither."""
-        if prod(self.shape) * self.dtype.itemsize > MOST_BYTES:
-            raise UnsuitableError(f"its samples are past the limit of {MOST_BYTES:,} bytes")
         colour = _GREY if self.colour == _PALETTE else self.colour
         header = _chunk(b"IHDR", _HEADER.pack(*self.header[:3], colour, *self.header[4:]))
         bare = b"".join([_SIGNATURE, header, self.image_data, _chunk(b"IEND", b"")])
@@ -72,22 +76,24 @@ class _Png:
         return samples >> (8 - self.depth) if self.depth < 8 else samples
 
 
-def _chunks(content: bytes) -> Iterator[tuple[bytes, int, int]]:
+def _chunks(content: memoryview) -> Iterator[tuple[bytes, int, int]]:
     """The kind, start and end of each."""
     position, kind = len(_SIGNATURE), b""
     while kind != b"IEND":
         end = position + 12 + int.from_bytes(content[position : position + 4])
         if end > len(content):
             raise ValueError("the file is cut short")
-        kind = content[position + 4 : position + 8]
+        kind = bytes(content[position + 4 : position + 8])
+        if not kind.isalpha():
+            raise ValueError(f"there is no chunk at byte {position:,}")
         yield kind, position, end
         position = end
 
 
-def _parse(content: bytes) -> _Png:
+def _parse(content: memoryview) -> _Png:
     chunks, image_data = {}, []
     for kind, start, end in _chunks(content):
-        chunks[kind] = memoryview(content)[start + 8 : end - 4]
+        chunks[kind] = content[start + 8 : end - 4]
         if kind == b"IDAT":
             image_data.append((start, end - start))
     if len(image_data := extents.joined(image_data)) != 1:
@@ -100,7 +106,7 @@ def _load(file: File) -> _Png:
     if extents.size_of(file) > MOST_BYTES:
         raise UnsuitableError(f"it is past the limit of {MOST_BYTES:,} bytes for a PNG")
     file.seek(0)
-    return _parse(file.read())
+    return _parse(memoryview(file.read()))
 
 
 def locate(file: File) -> list[Raster]:
@@ -112,38 +118,44 @@ def locate(file: File) -> list[Raster]:
 
 def expand(file: File, plain: File) -> list[Raster]:
     png = _load(file)
-    plain.write(png.before + _chunk(b"IDAT", b"") + png.after)
+    plain.writelines([png.before, _chunk(b"IDAT", b""), png.after])
     raster = Raster.at(plain.tell(), png.shape, png.dtype)
     plain.write(png.samples().astype(png.dtype, copy=False).data)
     return [raster]
 
 
-def _scanlines(samples: Array, depth: int, *, filtered: bool) -> bytes:
-    if depth < 8:
-        samples = pack_rows(samples, depth)
-    # libpng chooses each row's filter; its output is unwrapped to get at them.
-    native = samples.astype(samples.dtype.newbyteorder("="), order="C")
-    options = imagecodecs.PNG.FILTER
-    stored = imagecodecs.png_encode(native, 0, filter=options.ALL if filtered else options.UP)
-    content = bytes(stored)
-    parts = (content[s + 8 : e - 4] for kind, s, e in _chunks(content) if kind == b"IDAT")
-    return zlib.decompress(b"".join(parts))
+def _scanlines(samples: Array, depth: int, *, filtered: bool) -> Iterator[bytes]:
+    """A few rows at a time, so that Ctrl-C is heard."""
+    options, step = imagecodecs.PNG.FILTER, _CHUNK_BYTES // samples[0].nbytes + 1
+    for start in range(0, len(samples), step):
+        above = min(start, 1)  # a row's filter looks at the row above it
+        rows = samples[start - above : start + step]
+        rows = pack_rows(rows, depth) if depth < 8 else rows
+        # libpng chooses each row's filter; its output is unwrapped to get at them.
+        native = rows.astype(rows.dtype.newbyteorder("="), order="C")
+        png = memoryview(
+            imagecodecs.png_encode(native, 0, filter=options.ALL if filtered else options.UP)
+        )
+        parts = (png[s + 8 : e - 4] for kind, s, e in _chunks(png) if kind == b"IDAT")
+        yield zlib.decompress(b"".join(parts))[above * (1 + rows[0].nbytes) :]
 
 
 def finish(plain: File, output: File, *, quick: bool) -> None:
     """The reverse of `expand`."""
-    plain.seek(0)
-    png = _parse(plain.read())
-    split = len(png.after) - prod(png.shape) * png.dtype.itemsize
+    plain.flush()
+    png = _parse(memoryview(mmap.mmap(plain.fileno(), 0, access=mmap.ACCESS_READ)))
+    split = len(png.after) - png.sample_bytes
+    if not 0 < split <= MOST_BYTES - len(png.before):
+        raise ValueError("its samples do not match its header")
     samples = np.frombuffer(png.after, png.dtype, offset=split).reshape(png.shape)
-    steps = _ADAM7 if png.is_interlaced else [(0, 0, 1, 1)]
-    passes = (samples[y::down, x::across] for y, x, down, across in steps)
-    lines = b"".join(_scanlines(p, png.depth, filtered=not quick) for p in passes if p.size)
-    data = zlib.compress(lines, 0 if quick else 6)
+    deflater = zlib.compressobj(0 if quick else 6)
     output.write(png.before)
-    for start in range(0, len(data), _CHUNK_BYTES):
-        output.write(_chunk(b"IDAT", data[start : start + _CHUNK_BYTES]))
-    output.write(png.after[:split])
+    for y, x, down, across in _ADAM7 if png.is_interlaced else [(0, 0, 1, 1)]:
+        if (reduced := samples[y::down, x::across]).size:
+            for lines in _scanlines(reduced, png.depth, filtered=not quick):
+                if data := deflater.compress(lines):
+                    output.write(_chunk(b"IDAT", data))
+    output.writelines([_chunk(b"IDAT", deflater.flush()), png.after[:split]])
 
 
 def same_content(first: File, second: File) -> bool:
