@@ -6,20 +6,22 @@ Stored data names its library by id alone, which means the same on every machine
 import re
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from cbic._codec import Bytes, decode, encode, info
+from cbic._codec import EFFORTS, Bytes, decode, encode, info
 from cbic._errors import (
     ArgumentError,
     DamagedLibraryError,
     LibraryError,
     MissingLibraryError,
     UnsupportedTypeError,
+    VersionError,
 )
 from cbic._library import Library, PathLike
 from cbic._locate import SUFFIX, find_library, library_folders, open_library
-from cbic._native import Array, as_array, ffi, lib
+from cbic._native import EFFORT_CODES, Array, as_array, code_of, ffi, lib
 from cbic.files import new_file
 
 
@@ -32,6 +34,18 @@ def stored_id(text: object) -> str | None:
     if text is not None and not is_id(text):
         raise ArgumentError(f"the stored library {text!r} is not a library's id")
     return text  # type: ignore[return-value]
+
+
+def stored_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Checks a codec's settings from Zarr's metadata."""
+    stored_id(settings.get("library"))
+    if unknown := settings.keys() - {"library", "effort", "axes"}:
+        what = f"the setting {min(unknown)!r}"
+    elif settings.get("effort", "fast") not in EFFORTS:
+        what = f"the effort {settings['effort']!r}"
+    else:
+        return settings
+    raise VersionError(f"the array has {what}, which needs a later release of cbic")
 
 
 def install(library: Library) -> Library:
@@ -61,11 +75,14 @@ def install_content(content: Bytes, library_id: str) -> Library:
 
 def id_for_settings(library: Library | PathLike | None, effort: str) -> str | None:
     """Checks a user's choice, and makes the library one that its id will find."""
+    code_of("effort", effort, EFFORT_CODES)
     if is_id(library):
         return str(library)
-    opened = None if library is None else open_library(library)
+    if library is None:
+        return None
+    opened = open_library(library)
     encode([0], opened, effort)
-    return install(opened).id if opened else None
+    return install(opened).id
 
 
 @cache

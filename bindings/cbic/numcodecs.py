@@ -6,7 +6,7 @@ import numpy as np
 from numcodecs.abc import Codec
 from numcodecs.compat import ensure_contiguous_ndarray, ndarray_copy
 
-from cbic._chunks import decode_chunk, encode_chunk, id_for_settings, stored_id
+from cbic._chunks import decode_chunk, encode_chunk, id_for_settings, stored_settings
 from cbic._library import Library, PathLike
 
 
@@ -27,8 +27,7 @@ class Cbic(Codec):  # type: ignore[misc]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        stored_id(config.get("library"))
-        return cls(**config)
+        return cls(**stored_settings(config))
 
     def encode(self, buf: Any) -> bytes:
         chunk = buf if isinstance(buf, np.ndarray) else np.asarray(memoryview(buf))

@@ -16,6 +16,7 @@ from zarr.core.buffer import Buffer, NDBuffer, default_buffer_prototype
 from zarr.core.sync import sync
 
 from cbic import _chunks as chunks
+from cbic._codec import info
 from cbic._errors import DamagedStreamError, MissingLibraryError
 from cbic._library import Library, PathLike
 from cbic._locate import SUFFIX
@@ -72,9 +73,7 @@ class CbicCodec(ArrayBytesCodec):
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        settings = data.get("configuration", {})
-        chunks.stored_id(settings.get("library"))
-        return cls(**settings)
+        return cls(**chunks.stored_settings(data.get("configuration", {})))
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": NAME, "configuration": {k: v for k, v in vars(self).items() if v}}
@@ -90,11 +89,11 @@ class CbicCodec(ArrayBytesCodec):
         return chunks.encode_chunk(chunk, self.library, self.effort, self.axes)
 
     def _decode(self, stream: Array, spec: ArraySpec) -> Array:
-        numbers, dtype = chunks.decode_chunk(stream.data), _little_endian(spec)
+        facts, dtype = info(stream.data), _little_endian(spec)
         expected = chunks.as_numbers(np.empty(spec.shape, dtype))
-        if (numbers.shape, numbers.dtype) != (expected.shape, expected.dtype):
+        if (facts.shape, facts.dtype) != (expected.shape, expected.dtype):
             raise DamagedStreamError("a chunk has another shape or type than its array's")
-        return numbers.view(dtype).reshape(spec.shape)
+        return chunks.decode_chunk(stream.data).view(dtype).reshape(spec.shape)
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         stream = await _off_the_loop(self._encode, chunk_data.as_numpy_array(), chunk_spec)

@@ -14,6 +14,8 @@ enum { FILTER_ID = 0xCB1C };
 
 /* The filter's values, which files store. Users give the first three, or none. */
 enum { EFFORT, LIBRARY_HIGH, LIBRARY_LOW, SAMPLE_TYPE, IS_BIG_ENDIAN, FIRST_EXTENT };
+/* The first value's other bits are reserved, to announce another meaning or layout. */
+enum { EFFORT_BITS = 0xFF };
 enum { MOST_AXES = 5, MOST_VALUES = FIRST_EXTENT + MOST_AXES };
 
 /* HDF5 says only that a filter failed, so the cause goes to standard error. */
@@ -33,6 +35,17 @@ static const cbic_library *library_or_complaint(uint64_t id)
                 "cbic.hdf5.install_libraries, or add its folder to CBIC_LIBRARY_PATH\n",
                 id);
     return library;
+}
+
+static bool are_known(size_t count, const unsigned values[])
+{
+    unsigned reserved = count ? values[EFFORT] & ~(unsigned)EFFORT_BITS : 0;
+    if (reserved)
+        fprintf(stderr,
+                "cbic: the filter has the reserved bits %#x, which needs a later release "
+                "of cbic\n",
+                reserved);
+    return !reserved;
 }
 
 /* ---- Chunks ---- */
@@ -107,6 +120,8 @@ static size_t decode_chunk(const void *stream, size_t size, void **chunk, size_t
 static size_t filter(unsigned flags, size_t count, const unsigned values[], size_t size,
                      size_t *capacity, void **buffer)
 {
+    if (!are_known(count, values))
+        return 0;
     void *output = NULL;
     size_t room = 0;
     size_t made = flags & H5Z_FLAG_REVERSE
@@ -192,7 +207,7 @@ static int set_local(hid_t properties, hid_t type, hid_t space)
     if (rank < 0 ||
         h5.H5Pget_filter_by_id2(properties, FILTER_ID, &flags, &count, values, 0, NULL, NULL) <
             0 ||
-        !can_encode(values))
+        !are_known(count, values) || !can_encode(values))
         return -1;
 
     values[SAMPLE_TYPE] = CBIC_UINT8;

@@ -18,6 +18,7 @@ import cbic.zarr
 from cbic.numcodecs import Cbic
 from cbic.zarr import CbicCodec
 
+MANUAL = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
 FRAMES = np.stack(camera_frames(3))
 NUMBERS = ["?", "u1", "i1", ">u2", "<i2", "u4", ">i8", "f2", ">f4", "f8", "c8", ">c16"]
 SHAPES = [
@@ -94,6 +95,23 @@ def test_stored_settings_cannot_name_a_file(camera_library):
         numcodecs.get_codec({"id": "cbic", **settings})
 
 
+@pytest.mark.parametrize(
+    ("settings", "named"), [({"cipher": 1}, "'cipher'"), ({"effort": "utmost"}, "'utmost'")]
+)
+def test_settings_from_a_later_release_are_refused_by_name(settings, named):
+    with pytest.raises(cbic.VersionError, match=named):
+        CbicCodec.from_dict({"name": "cbic", "configuration": settings})
+    with pytest.raises(cbic.VersionError, match=named):
+        numcodecs.get_codec({"id": "cbic", **settings})
+
+
+def test_a_zarr_chunk_of_another_shape_is_refused(tmp_path):
+    array = create_zarr(tmp_path / "a", 3, data=FRAMES, chunks=(1, 160, 200))
+    (tmp_path / "a/c/0/0/0").write_bytes(cbic.encode(FRAMES))
+    with pytest.raises(cbic.DamagedStreamError, match="another shape"):
+        array[0]
+
+
 def streams_of(dataset):
     for number in range(dataset.id.get_num_chunks()):
         mask, stream = dataset.id.read_direct_chunk(
@@ -130,6 +148,21 @@ def test_hdf5_refuses_an_unknown_effort_or_library_at_once(values, tmp_path):
         file.create_dataset("a", (9, 9), "u2", **options)
 
 
+def test_hdf5_refuses_reserved_bits_by_name(tmp_path, capfd):
+    options = {"compression": cbic.hdf5.FILTER_ID, "compression_opts": (0x100, 0, 0)}
+    with h5py.File(tmp_path / "a.h5", "w") as file, pytest.raises((ValueError, OSError)):
+        file.create_dataset("a", (9, 9), "u2", **options)
+    assert "reserved bits 0x100" in capfd.readouterr().err
+
+    with h5py.File(tmp_path / "a.h5", "w", libver="earliest") as file:
+        file.create_dataset("a", data=FRAMES, **cbic.hdf5.options(effort="high"))
+    content = (tmp_path / "a.h5").read_bytes()
+    (tmp_path / "b.h5").write_bytes(content.replace(b"cbic\0\0\0\0\1\0", b"cbic\0\0\0\0\1\2"))
+    with h5py.File(tmp_path / "b.h5") as file, pytest.raises(OSError):
+        file["a"][:]
+    assert "reserved bits 0x200" in capfd.readouterr().err
+
+
 def test_a_damaged_hdf5_chunk_is_an_error(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         dataset = file.create_dataset(
@@ -162,12 +195,13 @@ def test_a_process_that_never_imports_cbic_writes_and_reads(tmp_path):
 def test_another_hdf5_program_uses_the_filter(tool, tmp_path):
     with h5py.File(tmp_path / "plain.h5", "w") as file:
         file.create_dataset("a", data=FRAMES, chunks=FRAMES.shape)
-    folder = subprocess.check_output([sys.executable, "-m", "cbic.hdf5"], text=True).strip()
-    options = {"cwd": tmp_path, "env": os.environ | {"HDF5_PLUGIN_PATH": folder}, "check": True}
+    (example,) = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
+    assert tool("h5repack") and tool("h5diff")
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    script = example + "h5diff plain.h5 small.h5"
     subprocess.run(
-        [tool("h5repack"), "-f", "UD=51996,0,3,0,0,0", "plain.h5", "small.h5"], **options
+        ["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
     )
-    subprocess.run([tool("h5diff"), "plain.h5", "small.h5"], **options)
     with h5py.File(tmp_path / "small.h5") as file:
         assert list(streams_of(file["a"])) == [cbic.encode(FRAMES)]
 
@@ -196,8 +230,7 @@ def test_a_library_travels_with_the_data(kind, camera_library, tmp_path):
 
 
 def test_the_examples_in_the_manual_run(camera_library, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
-    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
     np.save(tmp_path / "frames.npy", FRAMES)
     (tmp_path / "camera.cbl").write_bytes(camera_library.content)
     outcome = python("\n".join(examples), tmp_path)
