@@ -119,6 +119,22 @@ def test_a_png_keeps_its_samples_and_chunks(pixels, options, interlace, original
     np.testing.assert_array_equal(read_images(original)[0].pixels, pixels)
 
 
+def test_a_png_of_many_rows_is_filtered_across_its_slices(original):
+    pixels = np.tile(FRAME, (16, 12))
+    original.write_bytes(imagecodecs.png_encode(pixels, 0))
+    facts, restored = round_trip(original)
+    assert facts["kept"] == "recompressed"
+    np.testing.assert_array_equal(imagecodecs.png_decode(restored.read_bytes()), pixels)
+
+
+def test_an_image_after_random_groups_is_found(original):
+    groups = fits.GroupData(STACK, parnames=["u"], pardata=[[1, 2, 3]], bitpix=16)
+    fits.HDUList([fits.GroupsHDU(groups), fits.ImageHDU(FRAME)]).writeto(original)
+    facts, restored = round_trip(original)
+    assert facts["images"] == ["70x90 int16"]
+    assert restored.read_bytes() == original.read_bytes()
+
+
 def cut(write):
     def write_cut(path):
         write(path)

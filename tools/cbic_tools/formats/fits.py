@@ -1,10 +1,12 @@
+"""FITS. Importing astropy takes longer than coding a frame, so `locate` does without it."""
+
+import re
 import warnings
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.io import fits
-from astropy.utils.exceptions import AstropyWarning
 
 from cbic_tools import extents
 from cbic_tools.errors import UnsuitableError
@@ -13,18 +15,42 @@ from cbic_tools.formats import MAP_ABOVE, Image
 from cbic_tools.raster import Raster
 
 # Headers are kept as they are, so their departures from the standard do not matter.
-warnings.filterwarnings("ignore", category=AstropyWarning)
+warnings.filterwarnings("ignore", module="astropy")
 
-_BLOCK = 2880
+_BLOCK, _CARD = 2880, 80
 _DTYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+_STRUCTURAL = re.compile(
+    rb"END {5}|(XTENSION|BITPIX|NAXIS\d{0,3}|[PG]COUNT|GROUPS|ZIMAGE) *=[ ']*([-+\w.]*)"
+)
 
 
-def _raster(header: Any, offset: int) -> Raster:
-    """The data of any HDU. A table is an array of bytes."""
-    shape = tuple(int(header[f"NAXIS{n}"]) for n in range(header["NAXIS"], 0, -1))
-    if min(shape, default=0) < 0:
+def _structure(file: File) -> dict[str, str]:
+    """The cards that say how large an HDU is. It leaves `file` at the HDU's data."""
+    cards: dict[str, str] = {}
+    while len(block := file.read(_BLOCK)) == _BLOCK:
+        for start in range(0, _BLOCK, _CARD):
+            if card := _STRUCTURAL.match(block, start, start + _CARD):
+                if not card[1]:
+                    return cards
+                cards.setdefault(card[1].decode(), card[2].decode())
+    raise ValueError("the file is cut short")
+
+
+def _data(cards: dict[str, str], offset: int) -> tuple[Raster, int]:
+    """An HDU's array, and all its data's bytes. A table is an array of bytes, then a heap."""
+    try:
+        shape = tuple(int(cards[f"NAXIS{n}"]) for n in range(int(cards["NAXIS"]), 0, -1))
+        bits = int(cards["BITPIX"])
+    except KeyError as error:
+        raise ValueError(f"a header lacks {error}") from None
+    if bits not in _DTYPES:
+        raise ValueError(f"its BITPIX is {bits}")
+    dtype = np.dtype(_DTYPES[bits])
+    extra, groups = int(cards.get("PCOUNT", 0)), int(cards.get("GCOUNT", 1))
+    if min(extra, groups, *shape) < 0:
         raise ValueError("an axis has a negative length")
-    return Raster.at(offset, shape or (0,), np.dtype(_DTYPES[header["BITPIX"]]))
+    samples = prod(shape[:-1] if cards.get("GROUPS") == "T" else shape) if shape else 0
+    return Raster.at(offset, shape or (0,), dtype), groups * (extra + samples) * dtype.itemsize
 
 
 def locate(file: File) -> list[Raster]:
@@ -35,12 +61,12 @@ def locate(file: File) -> list[Raster]:
         if position and file.read(8) != b"XTENSION":
             break
         file.seek(position)
-        header = fits.Header.fromfile(file)
-        raster = _raster(header, file.tell())
-        if not position or header["XTENSION"] == "IMAGE":
+        cards = _structure(file)
+        raster, data_bytes = _data(cards, file.tell())
+        if not position or cards.get("XTENSION") == "IMAGE":
             rasters.append(raster)
-        is_compressed |= "ZIMAGE" in header
-        end = file.tell() + max(header.data_size, 0)
+        is_compressed |= "ZIMAGE" in cards
+        end = file.tell() + data_bytes
         if end > size:
             raise ValueError("the file is cut short")
         position = end + -end % _BLOCK
@@ -63,12 +89,16 @@ def _image(name: str, hdu: Any) -> Image:
 
 
 def read(path: Path) -> list[Image]:
+    from astropy.io import fits
+
     mapped = path.stat().st_size > MAP_ABOVE
     with fits.open(path, do_not_scale_image_data=True, memmap=mapped) as hdus:
         return [_image(str(path), hdu) for hdu in hdus if hdu.is_image and hdu.data is not None]
 
 
 def write(file: File, images: list[Image], suffix: str) -> None:
+    from astropy.io import fits
+
     hdus = fits.HDUList()
     for image in images:
         pixels = image.pixels
