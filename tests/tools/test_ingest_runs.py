@@ -2,6 +2,7 @@ import os
 import signal
 import time
 
+import numpy as np
 import pytest
 import tifffile
 from cli_runs import (
@@ -58,6 +59,18 @@ def test_a_library_is_built_once_where_it_earns_its_space(tmp_path, archive):
     assert "building" not in run("ingest", save_pages(source, 2, seed=1), archive).err
     assert len(libraries_used(archive) - {cbic.Library.builtin().id}) == 1
     run("verify", archive, "--against", source)
+
+
+def test_a_library_that_only_spares_the_built_in_copies_is_reconsidered(tmp_path, archive):
+    source = tmp_path / "source"
+    source.mkdir()
+    noise = np.random.default_rng(0).integers(0, 64, (36, 400, 400), np.uint8)
+    for number, frame in enumerate(noise):
+        np.save(source / f"{number}.npy", frame)
+        if number == 5:
+            run("ingest", source, archive)
+            assert size_of(archive) < cbic.Library.builtin().size
+    assert "building" in run("ingest", source, archive).err
 
 
 def test_an_effort_is_used_or_refused_at_once(tmp_path, archive):

@@ -49,26 +49,34 @@ def library_for(
     size: int,
     to_come: int,
     effort: str,
-) -> cbic.Library:
-    """For `to_come` bytes like `files`, of which there are `count`, of `size` bytes."""
+    holds_builtin: bool,
+) -> tuple[cbic.Library, bool]:
+    """For `to_come` bytes like `files`, of which there are `count`, of `size` bytes.
+
+    Also returns whether the choice would stand for any number of further such bytes.
+    """
+    builtin = cbic.Library.builtin()
     least = STREAMS_PER_LIBRARY * COPIES * SMALLEST_LIBRARY
     if to_come < least or not size:
-        return cbic.Library.builtin()
+        return builtin, False
     frames = sampler.sample(files, count, size, to_come)
     builtin_costs = [frame.cost(None, effort) for frame in frames]
     streams = sum(builtin_costs)
     if len(frames) < LEAST_FRAMES or streams < least:
-        return cbic.Library.builtin()
+        return builtin, False
 
     known, held_out = split(frames)
     warn(f"building a library from {len(known)} frames; `-l builtin` skips this")
     library = build(known, streams, sampler.scratch, effort)
     if not library:
-        return cbic.Library.builtin()
+        return builtin, False
     ratio = sum(frame.cost(library, effort) for frame in held_out) / sum(
         builtin_costs[len(known) :]
     )
     saved, spent = (1 - ratio) * streams, COPIES * library.size
-    verdict = "using it" if saved > spent else "using the built-in one"
-    warn(f"it takes {spent:,} bytes and would save about {max(saved, 0):,.0f}: {verdict}")
-    return library if saved > spent else cbic.Library.builtin()
+    # The archive would hold two copies of the built-in library instead.
+    spared = 0 if holds_builtin else COPIES * builtin.size
+    pays = saved + spared > spent
+    verdict = "using it" if pays else "using the built-in one"
+    warn(f"it takes {spent:,} bytes and would save about {saved + spared:,.0f}: {verdict}")
+    return (library if pays else builtin), saved > spent

@@ -15,6 +15,10 @@ from cbic_tools.archive.sampling import Sampler
 _MOST_BYTES_UNSEEN = 1 << 30
 
 
+def _is_builtin(library: cbic.Library) -> bool:
+    return library.id == cbic.Library.builtin().id
+
+
 class Stock(ABC):
     def __init__(self, archive: Path, manifest: Manifest, effort: str) -> None:
         self._archive, self._manifest, self.effort = archive, manifest, effort
@@ -45,12 +49,12 @@ class _OneLibrary(Stock):
             library = twins.sound_copy(archive, last)
             if effort in library.efforts:
                 self._considered = last.considered
-                self._is_final = library.id != cbic.Library.builtin().id
+                self._is_final = not last.considered and not _is_builtin(library)
                 self._use(library)
 
     def _use(self, library: cbic.Library) -> None:
         self.libraries = [twins.adopt(self._archive, self._manifest, library, self._considered)]
-        self.drift = None if library.id == cbic.Library.builtin().id else Drift(library)
+        self.drift = None if _is_builtin(library) else Drift(library)
 
     def consider(
         self, sampler: Sampler, files: Iterable[Entry], *, count: int, size: int, to_come: int
@@ -58,10 +62,17 @@ class _OneLibrary(Stock):
         has_grown = to_come > RECONSIDER_AFTER_GROWTH * self._considered
         if self.libraries and (self._is_final or not has_grown):
             return
-        library = library_for(
-            sampler, files, count=count, size=size, to_come=to_come, effort=self.effort
+        held = {entry.library for entry in self._manifest.libraries}
+        library, self._is_final = library_for(
+            sampler,
+            files,
+            count=count,
+            size=size,
+            to_come=to_come,
+            effort=self.effort,
+            holds_builtin=cbic.Library.builtin().id in held,
         )
-        self._considered, self._is_final = to_come, library.path is not None
+        self._considered = 0 if self._is_final else to_come
         self._use(library)
 
 
