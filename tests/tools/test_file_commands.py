@@ -148,17 +148,20 @@ def test_a_daemon_codes_the_pixels_and_its_errors_are_messages(
         packed = pack(samples.tiff(FRAME), "--daemon", endpoint)
         run("decode", packed, "-o", "out", "--daemon", endpoint)
         refusal = run("encode", "in", "-o", "x", "--daemon", endpoint, "-l", "nope", status=1)
+        report = run("replay", "in", "--daemon", endpoint, "-l", "auto", "--peers")
         daemon.terminate()
         daemon.wait()
     assert info(packed)["kept"] == "exact"
     assert (tmp_path / "out").read_bytes() == (tmp_path / "in").read_bytes()
     assert "nope" in refusal.err
+    assert "library auto" in report.out
 
 
-def test_restoring_and_describing_load_no_format_library(pack):
+def test_a_fits_file_is_coded_without_loading_a_format_library(pack):
     script = """if True:
         import sys
         from cbic_tools.cli import main
+        assert main(["encode", "in", "-o", "again.cbic"]) == 0
         assert main(["info", "in.cbic"]) == main(["decode", "in.cbic", "-o", "out"]) == 0
         assert not {"astropy", "imagecodecs", "pydicom", "tifffile"} & sys.modules.keys()
     """

@@ -24,6 +24,11 @@ def named_library(name: str) -> cbic.Library:
     return cbic.Library.builtin() if name == "builtin" else cbic.open_library(name)
 
 
+def name_for_daemon(library: str | None) -> str | None:
+    """A daemon knows a library by its file's stem."""
+    return library and Path(library).name.removesuffix(".cbl")
+
+
 @dataclass
 class LocalCoder:
     """With no library given, it decodes with those that it finds in `folders`."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cbic
 from cbic.files import new_file
-from cbic_tools.coder import Coder, DaemonCoder, LocalCoder, named_library
+from cbic_tools.coder import Coder, DaemonCoder, LocalCoder, name_for_daemon, named_library
 from cbic_tools.errors import UsageError
 from cbic_tools.extents import File
 
@@ -47,7 +47,7 @@ def chosen_coder(
         from cbic_protocol import Client
 
         with Client(arguments.daemon) as client:
-            yield DaemonCoder(client, name and Path(name).name.removesuffix(".cbl"), effort)
+            yield DaemonCoder(client, name_for_daemon(name), effort)
     else:
         yield LocalCoder(named_library(name) if name else None, effort, folders=folders)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from cbic_tools import formats
 from cbic_tools.errors import UsageError, about
 from cbic_tools.formats import Image
+from cbic_tools.raster import default_axes
 
 __all__ = ["Image", "axes_of", "coloured", "first_image", "images_under", "read_images"]
 
@@ -37,10 +38,8 @@ def coloured(image: Image) -> Image:
 
 
 def axes_of(image: Image) -> str:
-    axes, shape = (image.axes or "").upper(), image.pixels.shape
-    if "Y" in axes and "X" in axes:
-        return axes
-    return ("YXC" if len(shape) > 2 and shape[-1] <= 16 else "YX").rjust(len(shape), "Z")
+    axes = (image.axes or "").upper()
+    return axes if "Y" in axes and "X" in axes else default_axes(image.pixels.shape)
 
 
 def images_under(paths: Iterable[Path]) -> Iterator[Image]:

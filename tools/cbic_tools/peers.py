@@ -7,9 +7,8 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from cbic_tools.raster import Array, default_axes
 
 _MOST_BANDS = 4
 
@@ -60,7 +59,7 @@ def pictures_for(peer: Peer, image: Array) -> list[Array] | None:
     if image.ndim > 2 and 1 < image.shape[-1] <= _MOST_BANDS:
         pictures = image.reshape(-1, *image.shape[-3:])
     else:
-        if image.ndim > 2 and image.shape[-1] <= 16:
+        if "C" in default_axes(image.shape):
             image = np.moveaxis(image, -1, 0)
         pictures = image.reshape(-1, *image.shape[-2:])
     return [np.ascontiguousarray(picture) for picture in pictures]

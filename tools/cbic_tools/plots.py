@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 import cbic
 from cbic.files import check_writable, new_file
 from cbic_tools.errors import UsageError
-from cbic_tools.peers import Array
+from cbic_tools.raster import Array
 
 # File names are titles, and a dollar sign in one is not mathematics.
 mpl.rcParams["text.parse_math"] = False
@@ -21,14 +21,10 @@ _SHOWN_PATCHES = 15
 _OURS, _THEIRS = "tab:red", "tab:blue"
 
 
-def check_suffix(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise UsageError(f"{path}: a picture's name must end in .png, .svg or .pdf")
-
-
 def check_picture(path: Path, *, overwrite: bool) -> None:
     """Raise now what `save` would raise only after the work is done."""
-    check_suffix(path)
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UsageError(f"{path}: a picture's name must end in .png, .svg or .pdf")
     check_writable(path, overwrite=overwrite)
 
 

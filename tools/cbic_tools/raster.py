@@ -16,6 +16,8 @@ Shape = tuple[int, ...]
 BLOCK_BYTES = 32 << 20
 """The most that is coded at a time, unless one tile is larger."""
 
+_MOST_BANDS = 16
+
 
 @dataclass(frozen=True)
 class Raster:
@@ -109,6 +111,12 @@ class Raster:
 
 def _scaled(counts: Shape, tile: Shape) -> Shape:
     return tuple(count * side for count, side in zip(counts, tile, strict=True))
+
+
+def default_axes(shape: Shape) -> str:
+    """As `cbic.encode` takes them when none are named."""
+    has_bands = len(shape) > 2 and shape[-1] <= _MOST_BANDS
+    return ("YXC" if has_bands else "YX").rjust(len(shape), "Z")
 
 
 def describe(shape: Shape, dtype: np.dtype[Any]) -> str:

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from cbic_tools.errors import UsageError
 from cbic_tools.images import Image
-from cbic_tools.peers import Array, Peer, pictures_for
+from cbic_tools.peers import Peer, pictures_for
+from cbic_tools.raster import Array
 
 Result = TypeVar("Result")
 

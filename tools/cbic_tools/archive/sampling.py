@@ -11,10 +11,9 @@ from cbic_tools import extents
 from cbic_tools.archive.entry import Entry
 from cbic_tools.errors import UsageError
 from cbic_tools.packing import pixels_in
-from cbic_tools.raster import BLOCK_BYTES, Array
+from cbic_tools.raster import BLOCK_BYTES, Array, default_axes
 
 _FRAME_BYTES, _SAMPLE_BYTES, _MOST_FRAMES = 2 << 20, 48 << 20, 1024
-_MOST_BANDS = 16
 
 
 @dataclass
@@ -27,7 +26,7 @@ class Frame:
     def lessons(self) -> list[Array]:
         """A long stack is learnt slice by slice, which takes a build far less memory."""
         shape = self.pixels.shape
-        if self.is_from_large_file and len(shape) > 2 and shape[-1] > _MOST_BANDS:
+        if self.is_from_large_file and default_axes(shape).endswith("ZYX"):
             return list(self.pixels.reshape(-1, *shape[-2:]))
         return [self.pixels]
 

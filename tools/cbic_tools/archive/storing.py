@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cbic
 from cbic.files import sync
+from cbic.library_choice import best_library
 from cbic_tools import extents
 from cbic_tools.archive import layout
 from cbic_tools.archive.drift import Probe, ProbingCoder
@@ -71,9 +72,6 @@ class _ChoosingCoder(LocalCoder):
     choices: Sequence[cbic.Library] = ()
 
     def encode(self, array: Array, axes: str | None) -> bytes:
-        # Importing the daemon's package would slow the start of every other ingest.
-        from cbic.library_choice import best_library
-
         self.library = self.library or best_library(array, self.choices, self.effort, axes=axes)
         return super().encode(array, axes)
 

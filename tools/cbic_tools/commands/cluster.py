@@ -110,15 +110,15 @@ def _check_outputs(arguments: argparse.Namespace, method: str) -> None:
 
     with_shapes = "shapes" in cbic_analysis.METHODS[method].results
     outputs = files_of(arguments.output, with_shapes=with_shapes) if arguments.output else []
+    for output in filter(None, [*outputs, arguments.plot]):
+        if output.exists() and output.samefile(arguments.path):
+            raise UsageError(f"{output} is the input; choose another name")
+    for output in outputs:
+        check_writable(output, overwrite=arguments.force)
     if arguments.plot:
         from cbic_tools import plots
 
-        plots.check_suffix(arguments.plot)
-        outputs.append(arguments.plot)
-    for output in outputs:
-        if output.exists() and output.samefile(arguments.path):
-            raise UsageError(f"{output} is the input; choose another name")
-        check_writable(output, overwrite=arguments.force)
+        plots.check_picture(arguments.plot, overwrite=arguments.force)
 
 
 def _summary(points: Points, labels: Array) -> str:

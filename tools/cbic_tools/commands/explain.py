@@ -8,7 +8,7 @@ import cbic
 from cbic_tools import plots
 from cbic_tools.errors import UsageError
 from cbic_tools.images import axes_of, first_image
-from cbic_tools.peers import Array
+from cbic_tools.raster import Array
 
 
 def _row_and_column(text: str) -> tuple[int, int]:

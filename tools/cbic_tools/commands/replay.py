@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 import cbic
 from cbic_tools.arguments import positive
+from cbic_tools.coder import name_for_daemon, named_library
 from cbic_tools.errors import UsageError
 from cbic_tools.images import images_under
 from cbic_tools.peers import all_peers
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--daemon",
         metavar="ENDPOINT",
-        help="send the images through a daemon; -l then names one of its libraries",
+        help="send the images through a daemon; -l then names one of its libraries, or `auto`",
     )
     parser.add_argument(
         "--threads", type=positive, default=1, help="for cbic and JPEG XL (default: 1)"
@@ -69,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 class _InProcess:
     def __init__(self, library: str | None, threads: int) -> None:
-        self.own = cbic.open_library(library) if library else None
+        self.own = named_library(library) if library else None
         self.threads = threads
 
     def describe(self) -> dict[str, Any]:
@@ -91,11 +92,15 @@ class _ThroughDaemon:
     def __init__(self, library: str | None, endpoint: str, cleanup: ExitStack) -> None:
         from cbic_protocol import Client
 
-        self.own = library and Path(library).name.removesuffix(".cbl")
+        self.own = name_for_daemon(library)
         self.client = cleanup.enter_context(Client(endpoint))
 
     def describe(self) -> dict[str, Any]:
-        for library in self.client.libraries():
+        libraries = self.client.libraries()
+        if self.own == "auto":  # any of them may be chosen, so all have to be kept
+            size = sum(each["size"] for each in libraries if each["name"] != "builtin")
+            return {"name": "auto", "id": None, "bytes": size}
+        for library in libraries:
             if library["name"] == (self.own or "builtin"):
                 return {"name": library["name"], "id": library["id"], "bytes": library["size"]}
         raise UsageError(f"the daemon has no library named {self.own}")

@@ -11,7 +11,7 @@ from cbic_tools.extents import File
 from cbic_tools.formats import MAP_ABOVE, Image
 from cbic_tools.formats.tiff_expansion import expand, same_content
 from cbic_tools.formats.tiff_pages import Page, layout, open_tiff, pages, segment_sizes, stacked
-from cbic_tools.raster import Raster
+from cbic_tools.raster import Raster, default_axes
 
 __all__ = ["expand", "locate", "read", "same_content", "write"]
 
@@ -101,8 +101,8 @@ def write(file: File, images: list[Image], suffix: str) -> None:
     with tifffile.TiffWriter(file, bigtiff=is_large) as tiff:
         for image in images:
             pixels, axes = image.pixels, image.axes or ""
-            if not axes and pixels.ndim >= 3 and 1 < pixels.shape[-1] <= 16:
-                axes = "YXC"
+            if not axes and pixels.shape[-1:] != (1,):
+                axes = default_axes(pixels.shape)
             planar = {"YXC": "contig", "CYX": "separate"}.get(axes[-3:])
             bands = pixels.shape[{"contig": -1, "separate": -3}[planar]] if planar else 1
             photometric = "rgb" if bands in (3, 4) else "minisblack"
