@@ -9,6 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+DRAFT_PREFIX, DRAFT_SUFFIX = ".cbic-", ".part"
+"""Around the name of a file that is being written. Only a kill leaves one behind."""
+
 
 def _exists(path: Path) -> FileExistsError:
     return FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
@@ -55,7 +58,7 @@ def new_file(path: Path, *, overwrite: bool = False, mode: int = 0o666) -> Itera
         FileExistsError: Something is at `path`, and `overwrite` is false.
     """
     check_writable(path, overwrite=overwrite)
-    draft = path.with_name(f".cbic-{secrets.token_hex(8)}.part")
+    draft = path.with_name(DRAFT_PREFIX + secrets.token_hex(8) + DRAFT_SUFFIX)
     try:
         with open(draft, "x+b", opener=partial(os.open, mode=mode)) as file:
             yield file

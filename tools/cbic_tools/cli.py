@@ -47,8 +47,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def main(words: Sequence[str] | None = None) -> int:
-    arguments = _parse(sys.argv[1:] if words is None else words)
+def _run(arguments: argparse.Namespace) -> int:
     import cbic
 
     # A file's name need not be text.
@@ -64,5 +63,10 @@ def main(words: Sequence[str] | None = None) -> int:
     except (UsageError, cbic.Error, OSError, MemoryError) as error:
         print(f"cbic {arguments.command}: {explain(error)}", file=sys.stderr)
         return 1
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        return _run(_parse(sys.argv[1:] if words is None else words))
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

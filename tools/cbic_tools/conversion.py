@@ -3,7 +3,6 @@
 import mimetypes
 import os
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import numpy as np
 
@@ -47,7 +46,7 @@ def convert(images: list[Image], output: File, path: Path) -> None:
     if not images:
         raise UsageError(f"it holds no image to convert to {name}")
     images = [coloured(image) for image in images]
-    with NamedTemporaryFile(dir=path.parent, prefix=".cbic-", suffix=".part") as trial:
+    with extents.named_scratch_file(path.parent) as trial:
         try:
             with Path(trial.name).open("wb") as file:
                 formats.module(name).write(file, images, suffix)

@@ -8,9 +8,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, Any
 
+from cbic.files import DRAFT_PREFIX, DRAFT_SUFFIX
 from cbic_tools.errors import UsageError
 
 File = IO[bytes]
@@ -20,6 +21,11 @@ Extent = tuple[int, int]
 def scratch_file(folder: Path) -> File:
     """Nameless, and in `folder`: the usual place is often memory."""
     return TemporaryFile(dir=folder)
+
+
+def named_scratch_file(folder: Path) -> File:
+    """For a library that opens its input by name."""
+    return NamedTemporaryFile(dir=folder, prefix=DRAFT_PREFIX, suffix=DRAFT_SUFFIX)
 
 
 def sha256(file: Any) -> bytes:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from cbic_tools.archive import layout
 from cbic_tools.archive.entry import ROOT, Entry, Failure
@@ -19,6 +18,7 @@ from cbic_tools.archive.stock import Stock
 from cbic_tools.archive.storing import Settings, Stored, Task, store_batch
 from cbic_tools.archive.watching import Watch
 from cbic_tools.archive.workers import Workers
+from cbic_tools.extents import scratch_file
 from cbic_tools.terminal import progress_bar, warn
 
 _PROBES_PER_ROUND, _MOST_FILES_PER_PROBE = 24, 32
@@ -153,7 +153,7 @@ class Ingest:
             warn(drift.report)
 
     def _round(self) -> None:
-        with TemporaryFile(dir=self.archive / layout.DRAFTS) as spool:
+        with scratch_file(self.archive / layout.DRAFTS) as spool:
             backlog = Backlog(self._due_files(), spool)
             if not backlog.count:
                 return

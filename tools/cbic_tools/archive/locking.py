@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cbic.files import sync
+from cbic.files import DRAFT_PREFIX, DRAFT_SUFFIX, sync
 from cbic_tools.archive import layout
 from cbic_tools.archive.manifest import Manifest
 from cbic_tools.errors import UsageError
 from cbic_tools.terminal import warn
 
 # What a kill during the first moments leaves, and what an empty disk has.
-_HARMLESS = (layout.LOCK, layout.TWINS, ".cbic-", "lost+found")
+_HARMLESS = (layout.LOCK, layout.TWINS, DRAFT_PREFIX, "lost+found")
 
 
 class BusyError(UsageError):
@@ -42,6 +42,13 @@ def locked(archive: Path) -> Iterator[None]:
         os.close(lock)
 
 
+def _remove_drafts(archive: Path) -> None:
+    shutil.rmtree(archive / layout.DRAFTS, ignore_errors=True)
+    for folder in [archive, *layout.library_folders(archive)]:
+        for draft in folder.glob(f"{DRAFT_PREFIX}*{DRAFT_SUFFIX}"):
+            draft.unlink(missing_ok=True)
+
+
 @contextmanager
 def open_for_ingest(archive: Path) -> Iterator[Manifest]:
     """Creates the archive if there is none, and clears up after an interrupted run."""
@@ -57,12 +64,12 @@ def open_for_ingest(archive: Path) -> Iterator[Manifest]:
         with Manifest(archive) as manifest:
             if manifest.has_lost_entries:
                 warn(f"{archive}: some entries are damaged in both manifests, and are dropped")
+            _remove_drafts(archive)
             manifest.repair()
-            shutil.rmtree(archive / layout.DRAFTS, ignore_errors=True)
             for name in (layout.FILES, layout.LIBRARIES, layout.DRAFTS):
                 (archive / name).mkdir(layout.FOLDER_MODE, exist_ok=True)
             sync(archive)
             try:
                 yield manifest
             finally:
-                shutil.rmtree(archive / layout.DRAFTS, ignore_errors=True)
+                _remove_drafts(archive)

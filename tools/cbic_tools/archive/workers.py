@@ -62,7 +62,6 @@ def _start_worker(lifeline: Connection) -> None:
         time.sleep(_SECONDS_TO_CLEAR_UP)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
@@ -75,6 +74,17 @@ def _stoppable(job: Callable[[list[T]], list[R]], batch: list[T]) -> list[R]:
         os._exit(1)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _submit_shielded(
+    pool: Executor, job: Callable[[list[T]], list[R]], batch: list[T]
+) -> Future[list[R]]:
+    """A worker that starts here inherits the mask, so Ctrl-C reaches only its parent."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return pool.submit(_stoppable, job, batch)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 class Workers:
@@ -107,10 +117,10 @@ class Workers:
     def _submit(self, job: Callable[[list[T]], list[R]], batch: list[T]) -> Future[list[R]]:
         if self._executor:
             with suppress(BrokenProcessPool):
-                return self._executor.submit(_stoppable, job, batch)
+                return _submit_shielded(self._executor, job, batch)
         self._cleanup.close()
         self._executor = self._start()
-        return self._executor.submit(_stoppable, job, batch)
+        return _submit_shielded(self._executor, job, batch)
 
     def _batches(self, tasks: Iterable[T]) -> Iterator[list[T]]:
         """Small at first, so that a few files still reach every worker."""

@@ -2,7 +2,6 @@ import argparse
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from cbic_tools.archive.layout import library_folders_near
 from cbic_tools.arguments import positive
@@ -10,7 +9,7 @@ from cbic_tools.coder import Coder, LocalCoder
 from cbic_tools.container import Reader, is_container
 from cbic_tools.conversion import asks_for_conversion, convert
 from cbic_tools.errors import UsageError, about
-from cbic_tools.extents import File
+from cbic_tools.extents import File, named_scratch_file
 from cbic_tools.file_options import add_file_arguments, chosen_coder, new_output
 from cbic_tools.images import Image, read_images
 from cbic_tools.salvage import name_box, salvage
@@ -66,7 +65,7 @@ def _decode_container(
     summary = Reader(file, salvage=arguments.salvage).summary
     if not (arguments.image or (summary and asks_for_conversion(summary, arguments.output))):
         return restore(file, output, coder, scratch) or []
-    with NamedTemporaryFile(dir=scratch, prefix=".cbic-", suffix=".part") as original:
+    with named_scratch_file(scratch) as original:
         lost = restore(file, original, coder, scratch) or []
         original.flush()
         try:
