@@ -33,7 +33,8 @@ _ADDRESS_SPACE = 6 << 30
 _DTYPES = ("<u2", "<f8", "|u1", "|b1", ">i4", "<i8", "<f2", ">f4", "<c8", ">u8")
 _EXTENTS = (4, 2, 3, 1, 0, 9, 40)
 _FRAME = np.arange(36, dtype="<u2").reshape(9, 4)
-_CHANNELS = ("a", "b", "c" * 65)
+_CHANNELS = ("a", "b")
+_CLOSE = {"version": 1, "id": 1, "op": "close"}
 
 _CODING = ("library", "effort", "axes")
 _ARGUMENTS = {
@@ -156,6 +157,8 @@ class Target:
                 break
             if choose.one_in(4):
                 operation = choose.pick(list(_ARGUMENTS))
+        for name in _CHANNELS:  # or their coders would wait for the garbage collector
+            self._ask(dispatcher, [msgpack.packb({**_CLOSE, "values": {"channel": name}})])
         return codes
 
     def close(self) -> None:

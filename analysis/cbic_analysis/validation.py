@@ -89,20 +89,3 @@ def check_sign(user: str, values: Floats, *, zero: bool) -> None:
 def check_samples(job: str, samples: int, needed: int) -> None:
     if samples < needed:
         raise ValueError(f"too few samples: {job} needs {needed:,}, and n_samples={samples}")
-
-
-def cholesky(name: str, values: ArrayLike) -> Floats:
-    """The lower factors of one covariance matrix, or of a stack of them."""
-    matrices = finite(name, values)
-    if matrices.ndim < 2 or not 0 < matrices.shape[-1] == matrices.shape[-2]:
-        raise ValueError(f"{name} must be square, but its shape is {matrices.shape}")
-    variances = np.diagonal(matrices, axis1=-2, axis2=-1)
-    if (variances > 0).all():
-        # Judged as correlations, so that the units of the features do not matter.
-        scales = np.sqrt(variances)
-        correlations = matrices / scales[..., None] / scales[..., None, :]
-        if not np.allclose(correlations, correlations.mT, atol=1e-6):
-            raise ValueError(f"{name} is not symmetric")
-        if (np.linalg.eigvalsh(correlations) > 1e-14 * matrices.shape[-1]).all():
-            return np.asarray(np.linalg.cholesky(matrices), np.float64)
-    raise ValueError(f"{name} is singular, or not positive definite")

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from frames import camera_frames
 
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they read /proc")
 
 
@@ -17,7 +19,7 @@ def run(tmp_path):
     np.save(tmp_path / "frame.npy", camera_frames(1)[0])
 
     def run(name, *options):
-        script = Path(__file__).parents[2] / "benchmarks" / f"daemon_{name}.py"
+        script = BENCHMARKS / f"daemon_{name}.py"
         return json.loads(subprocess.check_output([sys.executable, script, tmp_path, *options]))
 
     return run
@@ -38,3 +40,8 @@ def test_rows_pass_in_less_memory_than_their_size(run):
 
 def test_speed_reports_every_figure(run):
     assert set(run("speed", "--rounds", "1")) == {"512x512", "64x64", "frames_per_second"}
+
+
+def test_operations_are_timed_on_every_input():
+    command = [sys.executable, BENCHMARKS / "daemon_operations.py", "--rounds", "1"]
+    assert subprocess.check_output(command, text=True).count(" / ") == 8 * 7 + 3

@@ -4,8 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cbic_analysis.geometry.divergences import renyi_divergence
-from cbic_analysis.geometry.operands import check_broadcast, distributions, vectors
-from cbic_analysis.validation import Floats, cholesky, finite
+from cbic_analysis.geometry.operands import (
+    check_broadcast,
+    cholesky,
+    covariance_factors,
+    distributions,
+    vectors,
+)
+from cbic_analysis.validation import Floats, finite
 
 
 def bhattacharyya_distance(p: ArrayLike, q: ArrayLike, spherical: bool = False) -> Floats:
@@ -39,15 +45,6 @@ def mahalanobis_distance(p: ArrayLike, q: ArrayLike, covariance: ArrayLike) -> F
     check_broadcast(p.shape, q.shape, factor.shape[:-1])
     white = np.einsum("...ij,...j->...i", np.linalg.inv(factor), p - q, optimize=True)
     return np.asarray(np.linalg.norm(white, axis=-1))[()]
-
-
-def covariance_factors(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
-    """The Cholesky factors of two covariances, or of two stacks that broadcast."""
-    a, b = cholesky("the first covariance", first), cholesky("the second covariance", second)
-    if a.shape[-1] != b.shape[-1]:
-        raise ValueError(f"the covariances have {a.shape[-1]} and {b.shape[-1]} features")
-    check_broadcast(a.shape, b.shape)
-    return a, b
 
 
 def gaussian_bhattacharyya_distance(

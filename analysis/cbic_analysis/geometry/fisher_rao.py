@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbic_analysis.geometry.distances import bhattacharyya_distance, covariance_factors
-from cbic_analysis.geometry.operands import check_broadcast, vectors
+from cbic_analysis.geometry.distances import bhattacharyya_distance
+from cbic_analysis.geometry.operands import check_broadcast, covariance_factors, vectors
 from cbic_analysis.validation import (
     POSITIVE,
     Floats,

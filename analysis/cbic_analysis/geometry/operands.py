@@ -41,3 +41,29 @@ def distributions(user: str, p: ArrayLike, q: ArrayLike) -> tuple[Floats, Floats
     if not (p.any(axis=-1).all() and q.any(axis=-1).all()):
         raise ValueError(f"a histogram with no mass is outside the domain of {user}")
     return p / p.sum(axis=-1, keepdims=True), q / q.sum(axis=-1, keepdims=True)
+
+
+def cholesky(name: str, values: ArrayLike) -> Floats:
+    """The lower factors of one covariance matrix, or of a stack of them."""
+    matrices = finite(name, values)
+    if matrices.ndim < 2 or not 0 < matrices.shape[-1] == matrices.shape[-2]:
+        raise ValueError(f"{name} must be square, but its shape is {matrices.shape}")
+    variances = np.diagonal(matrices, axis1=-2, axis2=-1)
+    if (variances > 0).all():
+        # Judged as correlations, so that the units of the features do not matter.
+        scales = np.sqrt(variances)
+        correlations = matrices / scales[..., None] / scales[..., None, :]
+        if not np.allclose(correlations, correlations.mT, atol=1e-6):
+            raise ValueError(f"{name} is not symmetric")
+        if (np.linalg.eigvalsh(correlations) > 1e-14 * matrices.shape[-1]).all():
+            return np.asarray(np.linalg.cholesky(matrices), np.float64)
+    raise ValueError(f"{name} is singular, or not positive definite")
+
+
+def covariance_factors(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
+    """The Cholesky factors of two covariances, or of two stacks that broadcast."""
+    a, b = cholesky("the first covariance", first), cholesky("the second covariance", second)
+    if a.shape[-1] != b.shape[-1]:
+        raise ValueError(f"the covariances have {a.shape[-1]} and {b.shape[-1]} features")
+    check_broadcast(a.shape, b.shape)
+    return a, b
