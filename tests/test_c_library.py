@@ -1,11 +1,13 @@
 """The C library on its own: installed, sanitized, and on the other architecture."""
 
+import hashlib
 import os
 import platform
 import subprocess
 from pathlib import Path
 
 import pytest
+from golden_streams import FOLDER, LIBRARIES, SUMS
 
 ROOT = Path(__file__).parents[1]
 OTHER = "aarch64" if platform.machine() == "x86_64" else "x86_64"
@@ -21,11 +23,11 @@ def run(*words, **environment):
 
 @pytest.fixture(scope="module")
 def build(tool, tmp_path_factory):
-    def configure_and_build(*definitions, source=ROOT):
+    def configure_and_build(*definitions, source=ROOT, target="all"):
         folder = tmp_path_factory.mktemp("build")
         flags = [f"-D{d}" for d in ("CBIC_WERROR=ON", "CBIC_TESTS=ON", *definitions)]
         run(tool("cmake"), "-S", source, "-B", folder, *flags)
-        run(tool("cmake"), "--build", folder, "--parallel", os.cpu_count())
+        run(tool("cmake"), "--build", folder, "--parallel", os.cpu_count(), "--target", target)
         return folder
 
     return configure_and_build
@@ -33,7 +35,7 @@ def build(tool, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def native(build):
-    return build("CMAKE_INSTALL_LIBDIR=lib", "CBIC_ANALYSIS=ON")
+    return build("CMAKE_INSTALL_LIBDIR=lib")
 
 
 @pytest.fixture(scope="module")
@@ -84,25 +86,55 @@ def test_the_library_exports_its_header_and_keeps_no_state(installed, tool):
     assert {words[1] for words in sections if words[:1] in ([".data"], [".bss"])} == {"0"}
 
 
-def test_the_interface_is_sound_under_sanitizers(build):
+@pytest.fixture(scope="module")
+def sanitized(build):
     flags = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
-    folder = build("CMAKE_BUILD_TYPE=None", f"CMAKE_C_FLAGS={flags}")
-    run(folder / "csrc/tests/test_api")
+    return build("CMAKE_BUILD_TYPE=None", f"CMAKE_C_FLAGS={flags}")
 
 
-def test_streams_cross_between_architectures(build, native, text_library, tool, tmp_path):
+@pytest.fixture(scope="module")
+def emulated(build, tool):
+    """Gives the command that runs a test program built for the other architecture."""
     foreign = build(
         "CMAKE_SYSTEM_NAME=Linux",
         f"CMAKE_SYSTEM_PROCESSOR={OTHER}",
         f"CMAKE_C_COMPILER={tool(f'{OTHER}-linux-gnu-gcc')}",
     )
-    here = [native / "csrc/tests/test_exchange"]
-    there = [
-        tool(f"qemu-{OTHER}"),
-        "-L",
-        f"/usr/{OTHER}-linux-gnu",
-        foreign / "csrc/tests/test_exchange",
-    ]
+    emulator = tool(f"qemu-{OTHER}"), "-L", f"/usr/{OTHER}-linux-gnu"
+    return lambda name: [*emulator, foreign / "csrc/tests" / name]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        *(f"tests/test_{name}" for name in ("api", "allocations", "threads")),
+        *(f"fuzz/seeds_{name}" for name in ("stream", "library", "samples")),
+    ],
+)
+def test_the_interface_is_sound_under_sanitizers(sanitized, program):
+    run(sanitized / "csrc" / program)
+
+
+def test_threads_do_not_race(build):
+    flags = "CMAKE_BUILD_TYPE=None", "CMAKE_C_FLAGS=-O0 -fsanitize=thread"
+    folder = build(*flags, target="test_threads")
+    run(folder / "csrc/tests/test_threads")
+
+
+@pytest.mark.parametrize("where", ["native", "sanitized", "emulated"])
+def test_golden_streams_decode_with_every_set_of_kernels(where, request, tmp_path):
+    built = request.getfixturevalue(where)
+    program = built("test_golden") if callable(built) else [built / "csrc/tests/test_golden"]
+    streams = [FOLDER / f"{name}.cbic" for name in SUMS]
+    # Fresh memory is filled with junk, on which no pixel may depend.
+    run(*program, tmp_path, *LIBRARIES, "--", *streams, MALLOC_PERTURB_="1")
+    for name, (_, _, digest) in SUMS.items():
+        decoded = [path.read_bytes() for path in tmp_path.glob(f"{name}.cbic.*")]
+        assert {hashlib.sha256(samples).hexdigest() for samples in decoded} == {digest}
+
+
+def test_streams_cross_between_architectures(native, emulated, tmp_path):
+    here, there = [native / "csrc/tests/test_exchange"], emulated("test_exchange")
     for writer, reader in [(here, there), (there, here)]:
-        run(*writer, "write", tmp_path / "streams", text_library.path)
-        run(*reader, "read", tmp_path / "streams", text_library.path)
+        run(*writer, "write", tmp_path / "streams", FOLDER / "text.cbl")
+        run(*reader, "read", tmp_path / "streams", FOLDER / "text.cbl")

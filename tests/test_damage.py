@@ -24,6 +24,58 @@ def test_a_flipped_bit_is_always_an_error(array, effort, random):
             cbic.decode(damaged)
 
 
+def harmed(data, other, random):
+    start, end = sorted(random.integers(len(data) + 1, size=2))
+    match random.integers(6):
+        case 0:
+            flips = np.zeros(len(data), np.uint8)
+            flips[random.integers(len(data), size=3)] = 1 << random.integers(8, size=3)
+            return (np.frombuffer(data, np.uint8) ^ flips).tobytes()
+        case 1:
+            return data[:end]
+        case 2:
+            return data[:start] + data[end:]
+        case 3:
+            return data[:end] + data[start:]
+        case 4:
+            return data[:start] + other[start:]
+        case _:
+            return data[:start] + other[start:end] + data[end:]
+
+
+def test_ten_thousand_damaged_streams_never_yield_wrong_pixels(random):
+    def in_rows(array):
+        encoder = cbic.RowEncoder(block_rows=7)
+        return encoder.push(array) + encoder.finish()
+
+    # Noise makes streams of one length, whose splices keep their framing.
+    noise = random.integers(256, size=(9, 64, 64), dtype="u1")
+    pairs = [
+        [(encode(each), each) for each in (array, array[::-1])]
+        for array in [*(array[:20, :40] for array in subjects()), noise]
+        for encode in (cbic.encode, in_rows)
+    ]
+    refused = 0
+    for trial in range(10_000):
+        (data, array), (other, _) = pair = pairs[trial % len(pairs)]
+        damaged = harmed(data, other, random)
+        try:
+            restored = cbic.decode(damaged)
+        except (cbic.StreamError, cbic.VersionError):
+            refused += 1
+        else:
+            assert_identical(restored, dict(pair)[damaged])
+        if trial % 9 == 0 and damaged[:40] == data[:40] and len(damaged) != len(data):
+            restored, lost = cbic.salvage(damaged)
+            wrong = (restored != array[: len(restored)]) & (
+                restored != array[::-1][: len(restored)]
+            )
+            for box in lost:
+                wrong[box] = False
+            assert not wrong.any()
+    assert refused > 9500
+
+
 def test_every_cut_is_named():
     data = cbic.encode(subjects()[1])
     for size in range(1, len(data)):

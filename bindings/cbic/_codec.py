@@ -133,7 +133,12 @@ def encode(
 
     # BytesIO adopts the zeros, which cost no memory until written, and hands
     # back the same object cut to length. So the stream is never copied.
-    output = io.BytesIO(bytes(size[0]))
+    try:
+        output = io.BytesIO(bytes(size[0]))
+    except MemoryError:
+        raise MemoryError(
+            f"cbic could not allocate {size[0]:,} bytes for the stream; a RowEncoder needs few"
+        ) from None
     with output.getbuffer() as view, ffi.from_buffer(view) as stream:
         status = options.run(
             array.nbytes,

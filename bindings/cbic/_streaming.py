@@ -25,6 +25,9 @@ from cbic._locate import find_library
 from cbic._native import Array, Cancel, Options, as_array, check, describe, ffi, lib
 
 
+_COPIED_BYTES = 1 << 18
+
+
 class RowEncoder:
     """Compresses an array whose height is not known in advance.
 
@@ -89,14 +92,14 @@ class RowEncoder:
             raise ArgumentError(
                 f"a row is {array.dtype} {array.shape[1:]}, but the first was {dtype} {shape}"
             )
-        array, parts, taken = np.ascontiguousarray(array), [], ffi.new("size_t *")
+        parts, taken = [], ffi.new("size_t *")
+        if not array.flags.c_contiguous:
+            check(lib.cbic_encode_bound(describe(array)[0], ffi.NULL, taken))
         while len(array):
-            samples = ffi.from_buffer(array)
-            parts.append(
-                self._output_of(
-                    len(array), lib.cbic_row_encoder_push, samples, len(array), taken
-                )
-            )
+            # Strided rows are copied a few at a time, since the array may not fit in memory.
+            few = array if array.flags.c_contiguous else array[: _COPIED_BYTES // self._row_bytes + 1]
+            arguments = ffi.from_buffer(np.ascontiguousarray(few)), len(few), taken
+            parts.append(self._output_of(len(few), lib.cbic_row_encoder_push, *arguments))
             array = array[taken[0] :]
         return b"".join(parts)
 

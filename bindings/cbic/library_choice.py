@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 import cbic
-from cbic_protocol.messages import Array
+from cbic._native import Array
 
 _ROUNDS = (1 << 12, 1 << 14, 1 << 17, 1 << 20)
 # A library this close to the best goes on to the next round.
