@@ -8,6 +8,7 @@ enum {
     USUAL_SIDE = 512,
     SMALL_PLANE = 64 * 64,
     NARROW_ROW = 24,
+    NARROW_STRIP = 80,
     THREAD_MEMORY = 28 << 20,
 };
 
@@ -122,14 +123,18 @@ static cbic_status assign_roles(layout *layout, const char *names)
  * lanes idle. So small slices are stacked, and the longest axis runs across. */
 static void avoid_small_planes(layout *layout, const char *names)
 {
-    if (layout->extent[ROWS] * layout->extent[COLUMNS] < SMALL_PLANE)
+    bool is_stack = layout->extent[ROWS] * layout->extent[COLUMNS] < SMALL_PLANE;
+    if (is_stack)
         for (int axis = 0; names[axis]; axis++) {
             bool bands =
                 toupper((unsigned char)names[axis]) == 'C' && layout->shape[axis] <= MAX_BANDS;
             if (layout->roles[axis] == PLANES && !bands)
                 layout->roles[axis] = ROWS;
         }
-    if (layout->extent[COLUMNS] < NARROW_ROW) {
+    /* A tall strip is turned on its side sooner than a stack, whose slices may be unrelated. */
+    bool is_strip = !is_stack && layout->extent[COLUMNS] < NARROW_STRIP &&
+                    layout->extent[ROWS] > 4 * layout->extent[COLUMNS];
+    if (layout->extent[COLUMNS] < NARROW_ROW || is_strip) {
         int longest = -1;
         for (int axis = 0; names[axis]; axis++)
             if (layout->roles[axis] != PLANES) {

@@ -12,14 +12,29 @@ INLINE const level_run *find_run(const level_map *map, bool by_key, uint64_t val
     return run;
 }
 
+INLINE int32_t nearest_level(const level_map *map, uint64_t key)
+{
+    const level_run *run = find_run(map, true, key);
+    uint64_t along = (MAX(key, run->first_key) - run->first_key) >> run->shift;
+    return run->first_level + MIN(along, run_length(run) - 1);
+}
+
 INLINE void level_reference(int size, const level_map *map, plane_samples reference)
 {
-    for (size_t i = 0; i < reference.count; i++) {
-        uint64_t key = key_at(size, reference, i);
-        const level_run *run = find_run(map, true, key);
-        uint64_t along = (MAX(key, run->first_key) - run->first_key) >> run->shift;
-        reference.levels[i] = run->first_level + MIN(along, run_length(run) - 1);
+    /* With many runs, it is quicker to search once for each key than for each sample. */
+    size_t keys = size <= 2 ? (size_t)1 << 8 * size : SIZE_MAX;
+    if (map->count > 2 && keys < reference.count) {
+        int32_t *level_of = memset(map->scratch, -1, keys * sizeof *level_of);
+        for (size_t i = 0; i < reference.count; i++) {
+            uint64_t key = key_at(size, reference, i);
+            if (level_of[key] < 0)
+                level_of[key] = nearest_level(map, key);
+            reference.levels[i] = level_of[key];
+        }
+        return;
     }
+    for (size_t i = 0; i < reference.count; i++)
+        reference.levels[i] = nearest_level(map, key_at(size, reference, i));
 }
 
 void cbic_level_reference(const level_map *map, plane_samples reference)

@@ -94,6 +94,7 @@ INLINE void convert_run(int size, bool to_keys, bool swaps, sample_type type,
     const uint64_t sign = UINT64_C(1) << (8 * size - 1);
     const uint64_t always = type.is_signed ? sign : 0,
                    if_negative = type.is_float ? sign - 1 : 0;
+#pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++) {
         uint64_t value = load_uint(size, from + i * from_step);
         value = !to_keys ? value ^ always : swaps ? swap_bytes(size, value) : value;
@@ -117,6 +118,9 @@ INLINE void convert(int size, bool to_keys, const layout *layout, const uint8_t 
         convert_run(size, to_keys, false, type, from, size, to, size, count);
     else if (dense && !type.is_float)
         convert_run(size, to_keys, true, integer, from, size, to, size, count);
+    else if (!swaps && !type.is_signed)
+        convert_run(size, to_keys, false, (sample_type){0}, from, from_step, to, to_step,
+                    count);
     else if (!swaps && !type.is_float)
         convert_run(size, to_keys, false, integer, from, from_step, to, to_step, count);
     else

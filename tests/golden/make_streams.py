@@ -84,6 +84,12 @@ def for_framing():
         {},
     )
     yield "more-states", random.normal(30_000, 1000, (150, 190)).astype("u2"), {}
+    yield "most-states", random.normal(30_000, 2000, (200, 240)).astype("u2"), {}
+    yield "thin-page", text_pages(1, shape=(26, 900))[0][8:12], {}
+    sparse, floats = picture("u1").astype("u2") ** 2, picture("f4")
+    yield "changed-sparse", sparse, {"reference": changed(sparse) + (sparse % 5 == 0)}
+    floats[2:5] = np.nan
+    yield "changed-holes", floats, {"reference": changed(floats)}
     yield "many-axes", picture("i2", (2, 3, 4, 25, 2)), {}
 
 

@@ -23,10 +23,8 @@ static void add_products(const wavefront *front, int count, normal_equations *eq
         equations->weight += front->rows[rows * ROW + i] * front->rows[rows * ROW + i];
 }
 
-/* Writes the terms, the target and the weight of a vector of pixels in rows.
- * Busy pixels weigh less, since their errors cost fewer bits for their size.
- * Pixels that the linear prediction will not code weigh nothing. */
-INLINE void put_terms(const wavefront *front, diagonal d, int at, tap_cursor taps, float *rows)
+/* How busy a vector of pixels is; 0 for those that the linear prediction will not code. */
+INLINE vf measure_activity(const wavefront *front, diagonal d, int at, tap_cursor taps)
 {
     vf level = load(own_cells(front, d, CBIC_FIELD_LEVEL) + at);
     vf west = load(tap_cells(front, d, WEST(CBIC_FIELD_LEVEL)) + at);
@@ -36,11 +34,20 @@ INLINE void put_terms(const wavefront *front, diagonal d, int at, tap_cursor tap
     vf activity = magnitude(west - north_west) + magnitude(north - north_west) +
                   magnitude(north - north_east) + magnitude(level - west) +
                   magnitude(level - north);
-    vi counts = first_lanes(d.count - at) & (activity > 0);
+    vi counts = first_lanes(d.count - at);
     for (int k = 0; k < front->shape.tap_candidates; k++)
         counts &= level != load(taps.cells +
                                 taps.offset[front->shape.first_tap[CBIC_GROUP_CANDIDATES] + k]);
 
+    return only_where(counts, activity);
+}
+
+/* Writes the terms, the target and the weight of a vector of pixels in rows.
+ * Busy pixels weigh less, since their errors cost fewer bits for their size. */
+INLINE void put_terms(const wavefront *front, vf level, vf activity, tap_cursor taps,
+                      float *rows)
+{
+    vi counts = activity > 0;
     vf target = level - load(taps.cells + *taps.offset), reach = {0};
     float *row = rows;
     EACH_GROUP (group, front, CBIC_GROUP_LINEAR) {
@@ -72,9 +79,22 @@ static void sample_equations(wavefront *front, normal_equations *equations)
             locate_taps(front, &taps, d, offsets);
         /* Uneven steps, so that the sample does not keep to the same rows. */
         for (; skip < d.count; skip += (1 + scramble(++taken) % (2 * every - 1)) * GROUP) {
-            for (int i = 0; i < GROUP; i += LANES)
-                put_terms(front, d, skip + i, (tap_cursor){front->cells + skip + i, offsets},
-                          front->rows + count + i);
+            vf activity[GROUP / LANES];
+            unsigned any = 0;
+            UNROLL (v, GROUP / LANES) {
+                int at = skip + v * LANES;
+                activity[v] =
+                    measure_activity(front, d, at, (tap_cursor){front->cells + at, offsets});
+                any |= lane_bits(activity[v] > 0);
+            }
+            if (!any)
+                continue;
+            UNROLL (v, GROUP / LANES) {
+                int at = skip + v * LANES;
+                put_terms(front, load(own_cells(front, d, CBIC_FIELD_LEVEL) + at), activity[v],
+                          (tap_cursor){front->cells + at, offsets},
+                          front->rows + count + v * LANES);
+            }
             count += GROUP;
             if (count == FIT_BATCH) {
                 add_products(front, count, equations);

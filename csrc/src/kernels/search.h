@@ -67,6 +67,20 @@ INLINE vi entry_matches(vi entry, vu key)
            (entry_count(entry) > 0);
 }
 
+/* Turns the batch's sums into keys. The index is far larger than the caches, so all its
+ * entries are asked for at once, to arrive while the evidence is gathered. */
+INLINE void make_keys(const wavefront *front, int count)
+{
+    float *keys = front->batch + ROW_CONTEXTS * ROW;
+    const uint32_t slots = front->model->index_slots;
+    for (int k = 0; k < front->shape.contexts; k++)
+        for (int at = k * ROW; at < k * ROW + count; at += LANES)
+            store(keys + at, (vf)context_key((vu)load(keys + at)));
+    for (int i = 0; i < count && slots; i++)
+        for (int k = 0; k < front->shape.contexts; k++)
+            __builtin_prefetch(front->index + slot_of(keys + k * ROW + i, slots));
+}
+
 /* Fills the batch's searched candidates and the inputs that describe them. */
 INLINE void search_contexts(const wavefront *front, int count)
 {
@@ -76,8 +90,6 @@ INLINE void search_contexts(const wavefront *front, int count)
           *entries = front->batch + ROW_ENTRIES * ROW;
 
     for (int k = 0; k < shape->contexts; k++) {
-        for (int at = k * ROW; at < k * ROW + count; at += LANES)
-            store(keys + at, (vf)context_key((vu)load(keys + at)));
         look_up(front->image_table, 1u << front->image_table_bits, keys + k * ROW, count,
                 entries + k * ROW);
         if (matches > shape->contexts)

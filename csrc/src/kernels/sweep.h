@@ -90,32 +90,45 @@ INLINE void code_all_pixels(direction direction, bool plain, wavefront *front, d
             store(levels + at, load(front->batch + CBIC_ROW_LEVEL * ROW + at));
 }
 
-/* Packs the pixels that are still open into the batch, and returns how many. */
-INLINE int pack_open_pixels(bool plain, wavefront *front, diagonal d, const sweeper *s)
+INLINE batch_slot packed_slot(const wavefront *front, int count, int at, unsigned set)
 {
-    const float *levels = own_cells(front, d, CBIC_FIELD_LEVEL);
-    float *predictions = own_cells(front, d, CBIC_FIELD_ERROR);
-    int count = 0;
+    return (batch_slot){
+        .column = front->batch + count, .position = at, .packs = true, .order = packing(set)};
+}
 
+/* Packs the contexts of the pixels that are still open into the batch, and returns how many. */
+INLINE int pack_open_contexts(wavefront *front, diagonal d, const sweeper *s)
+{
+    int count = 0;
     for (int at = 0; at < d.count; at += LANES) {
         unsigned set = s->open[at / LANES];
         if (!set)
             continue;
-        batch_slot slot = {.column = front->batch + count,
-                           .position = at,
-                           .packs = true,
-                           .order = packing(set)};
-        vf prediction = put_pixels(plain, front, d, s, &slot);
-        store(predictions + at, choose(lanes_in(set), prediction, load(predictions + at)));
-        put_row(&slot, CBIC_ROW_LEVEL, load(levels + at));
-        put_row(&slot, ROW_POSITION, (vf)(LANE_INDEX + at));
-        put_row(&slot, ROW_REFUTED, load(front->batch + ROW_DIAGONAL_REFUTED * ROW + at));
+        batch_slot slot = packed_slot(front, count, at, set);
         for (int k = 0; k < front->shape.contexts; k++)
             put_row(&slot, ROW_CONTEXTS + k,
                     load(front->batch + (ROW_DIAGONAL_CONTEXTS + k) * ROW + at));
         count += __builtin_popcount(set);
     }
     return count;
+}
+
+INLINE void pack_open_pixels(bool plain, wavefront *front, diagonal d, const sweeper *s)
+{
+    const float *levels = own_cells(front, d, CBIC_FIELD_LEVEL);
+    float *predictions = own_cells(front, d, CBIC_FIELD_ERROR);
+    for (int at = 0, count = 0; at < d.count; at += LANES) {
+        unsigned set = s->open[at / LANES];
+        if (!set)
+            continue;
+        batch_slot slot = packed_slot(front, count, at, set);
+        vf prediction = put_pixels(plain, front, d, s, &slot);
+        store(predictions + at, choose(lanes_in(set), prediction, load(predictions + at)));
+        put_row(&slot, CBIC_ROW_LEVEL, load(levels + at));
+        put_row(&slot, ROW_POSITION, (vf)(LANE_INDEX + at));
+        put_row(&slot, ROW_REFUTED, load(front->batch + ROW_DIAGONAL_REFUTED * ROW + at));
+        count += __builtin_popcount(set);
+    }
 }
 
 INLINE void code_with_search(direction direction, bool plain, wavefront *front, diagonal d,
@@ -125,9 +138,11 @@ INLINE void code_with_search(direction direction, bool plain, wavefront *front, 
     code_repeats(direction, front, d, s->offsets, s->multipliers, &s->repeats, s->open);
     if (!plain && front->probe)
         probe_repeats(front, d, first_step);
-    int count = pack_open_pixels(plain, front, d, s);
+    int count = pack_open_contexts(front, d, s);
     if (!count)
         return;
+    make_keys(front, count);
+    pack_open_pixels(plain, front, d, s);
     search_contexts(front, count);
     code_batch(direction, plain, true, front, d, count);
 
