@@ -13,7 +13,7 @@ from cbic_tools.archive import layout
 from cbic_tools.archive.entry import ROOT, Entry, Failure, stays_inside
 from cbic_tools.archive.manifest import Manifest
 from cbic_tools.archive.verify import archive_coder, open_stored
-from cbic_tools.archive.workers import Workers, attempt, one_by_one
+from cbic_tools.archive.workers import Workers, attempt, one_by_one, threads_for
 from cbic_tools.errors import UsageError
 from cbic_tools.terminal import progress_bar, warn
 from cbic_tools.unpacking import unpack
@@ -57,7 +57,9 @@ def _set_metadata(target: int | Path, entry: Entry) -> None:
     os.utime(target, ns=(entry.mtime_ns, entry.mtime_ns))
 
 
-def _restore_file(archive: Path, target: Path, overwrite: bool, entry: Entry) -> None:
+def _restore_file(
+    archive: Path, target: Path, overwrite: bool, width: int, entry: Entry
+) -> None:
     path = target / entry.path
     if not overwrite and os.path.lexists(path):
         raise UsageError(_EXISTS)
@@ -65,7 +67,7 @@ def _restore_file(archive: Path, target: Path, overwrite: bool, entry: Entry) ->
         open_stored(archive, entry) as stored,
         new_file(path, overwrite=overwrite, mode=layout.FILE_MODE) as file,
     ):
-        unpack(stored, file, archive_coder(archive), path.parent)
+        unpack(stored, file, archive_coder(archive, threads_for(entry, width)), path.parent)
         file.flush()
         _set_metadata(file.fileno(), entry)
 
@@ -151,7 +153,7 @@ class Restoration:
             and self._succeeded(attempt(self._prepare, entry))
             and entry.type == "file"
         )
-        job = partial(_restore_file, self.archive, self.target, self.overwrite)
+        job = partial(_restore_file, self.archive, self.target, self.overwrite, workers.width)
         with progress_bar() as bar:
             for done in workers.run(partial(one_by_one, job), files):
                 for entry, result in done:

@@ -16,7 +16,7 @@ from cbic_tools import extents
 from cbic_tools.archive import layout
 from cbic_tools.archive.drift import Probe, ProbingCoder
 from cbic_tools.archive.entry import Entry, Failure, metadata_of
-from cbic_tools.archive.workers import attempt
+from cbic_tools.archive.workers import attempt, threads_for
 from cbic_tools.coder import LocalCoder
 from cbic_tools.errors import UsageError
 from cbic_tools.extents import File, sha256
@@ -36,7 +36,7 @@ class Settings:
     effort: str
     identical: bool
     threads: int
-    """For a large file, which may be all that is left to do."""
+    """For a large file."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def _stored_name(path: str, digest: str) -> str:
 
 def _pack(settings: Settings, task: Task, source: Source, draft: File) -> Stored:
     first, *others = libraries = [_library(path) for path in settings.libraries]
-    threads = settings.threads if task.size > BLOCK_BYTES else 1
+    threads = threads_for(task, settings.threads)
     coder = (ProbingCoder if task.probe else LocalCoder)(first, settings.effort, threads)
     if others:
         coder = _ChoosingCoder(None, settings.effort, threads, choices=libraries)

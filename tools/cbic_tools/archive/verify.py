@@ -13,7 +13,7 @@ from cbic_tools.archive.entry import Entry, Failure, stays_inside
 from cbic_tools.archive.locking import BusyError, locked
 from cbic_tools.archive.manifest import Manifest
 from cbic_tools.archive.source import walk
-from cbic_tools.archive.workers import Workers, one_by_one
+from cbic_tools.archive.workers import Workers, one_by_one, threads_for
 from cbic_tools.coder import LocalCoder
 from cbic_tools.errors import UsageError, explain
 from cbic_tools.extents import File, sha256
@@ -23,8 +23,8 @@ from cbic_tools.unpacking import prove
 
 
 @cache
-def archive_coder(archive: Path) -> LocalCoder:
-    return LocalCoder(threads=1, folders=layout.library_folders(archive))
+def archive_coder(archive: Path, threads: int) -> LocalCoder:
+    return LocalCoder(threads=threads, folders=layout.library_folders(archive))
 
 
 def open_stored(archive: Path, entry: Entry) -> File:
@@ -45,12 +45,13 @@ def _check_stored(archive: Path, entry: Entry) -> None:
     open_stored(archive, entry).close()
 
 
-def _compare(archive: Path, source: Path, entry: Entry) -> None:
+def _compare(archive: Path, source: Path, width: int, entry: Entry) -> None:
+    coder = archive_coder(archive, threads_for(entry, width))
     with open_source(source / entry.path) as original:
         if original.sha256.hex() != entry.sha256:
             raise UsageError("it differs from the archived version")
         with open_stored(archive, entry) as stored:
-            prove(stored, original.file, archive_coder(archive), Path(gettempdir()))
+            prove(stored, original.file, coder, Path(gettempdir()))
 
 
 @dataclass
@@ -132,7 +133,7 @@ class Verification:
 
     def compare(self, manifest: Manifest, source: Path) -> None:
         """Decode the archived version of everything in `source`, and compare the two."""
-        job = partial(_compare, self.archive, source)
+        job = partial(_compare, self.archive, source, self.workers.width)
         self.compared = self._run(job, self._archived_files(manifest, source))
         if not self.compared and not self.problems:
             self._problem(f"{source} holds no files, so it proves nothing")

@@ -22,6 +22,7 @@ from typing import Protocol, Self, TypeVar
 from cbic.cores import usable_cores
 from cbic_tools.archive.entry import Failure
 from cbic_tools.errors import explain
+from cbic_tools.raster import BLOCK_BYTES
 
 
 class Task(Protocol):
@@ -48,6 +49,11 @@ def attempt(job: Callable[[T], R], task: T) -> R | Failure:
         return Failure(task.path, error.strerror or explain(error))
     except Exception as error:
         return Failure(task.path, explain(error))
+
+
+def threads_for(task: Task, width: int) -> int:
+    """A large file may be all that is left to do, so it takes a thread for each worker."""
+    return width if task.size > BLOCK_BYTES else 1
 
 
 def one_by_one(job: Callable[[T], R], tasks: list[T]) -> list[R | Failure]:
