@@ -37,6 +37,8 @@ def options(library: Library | PathLike | None = None, effort: str = "fast") -> 
 
 
 def _ids_in(file: Any) -> list[str]:
+    import h5py
+
     numbers = set()
 
     def note(_: str, node: Any) -> None:
@@ -57,6 +59,8 @@ def store_libraries(data: Any) -> list[str]:
     Args:
         data: The file's path, or the open file or anything in it.
     """
+    import h5py
+
     if isinstance(data, str | os.PathLike):
         with h5py.File(data, "r+") as file:
             return store_libraries(file)
@@ -76,6 +80,8 @@ def install_libraries(data: Any) -> list[Library]:
     Raises:
         MissingLibraryError: A dataset needs a library that is not stored in the file.
     """
+    import h5py
+
     if isinstance(data, str | os.PathLike):
         with h5py.File(data) as file:
             return install_libraries(file)

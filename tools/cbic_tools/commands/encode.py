@@ -2,7 +2,7 @@ import argparse
 import sys
 
 from cbic_tools.container import KEPT_AS
-from cbic_tools.errors import about
+from cbic_tools.errors import UsageError, about
 from cbic_tools.extents import size_of
 from cbic_tools.file_options import (
     add_file_arguments,
@@ -19,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.file.is_dir():
+        raise UsageError(f"{arguments.file} is a folder; `cbic ingest` takes a whole tree")
     scratch = arguments.output.parent
     with (
         chosen_coder(arguments, [], arguments.effort) as coder,

@@ -6,7 +6,7 @@ from typing import Any
 import cbic
 from cbic_tools import extents
 from cbic_tools.container import KEPT_AS, Reader, is_container
-from cbic_tools.errors import about
+from cbic_tools.errors import UsageError, about
 from cbic_tools.extents import File
 from cbic_tools.terminal import printable
 
@@ -50,6 +50,8 @@ def _of_stream(file: File) -> dict[str, Any]:
 
 
 def _describe(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; `cbic list` shows what an archive holds")
     with path.open("rb") as file, about(path):
         try:
             library = cbic.Library(path)
