@@ -95,9 +95,10 @@ def speed(suffix, frames, work, count=2000):
     direct, direct_busy = with_processor_time(timed, in_memory, frames, count)
     one, one_busy = with_processor_time(ingest_seconds, work, 1)
     two, two_busy = with_processor_time(ingest_seconds, work, 2)
+    shares = f"{direct / one:.0%}, or by processor time {direct_busy / one_busy:.0%},"
     print(f"{count} {suffix} files   seconds  processor")
     print(f"in memory {direct:14.2f}{direct_busy:11.2f}")
-    print(f"one core  {one:14.2f}{one_busy:11.2f}   {direct / one:.0%} of the speed in memory")
+    print(f"one core  {one:14.2f}{one_busy:11.2f}   {shares} of the speed in memory")
     print(f"two cores {two:14.2f}{two_busy:11.2f}   {one / two:.2f}x one core")
 
 

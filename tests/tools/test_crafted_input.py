@@ -157,6 +157,11 @@ def test_the_manifests_of_two_archives_are_not_merged():
     assert "two different entries" in run("verify", ".", status=1).err
 
 
+def test_a_packed_row_past_the_limit_is_kept_as_bytes():
+    Path("in").write_bytes(b"P4 300000000 1\n" + bytes(300_000_000 // 8))
+    assert "packed row is past the limit" in run("encode", "in", "-o", "out").err
+
+
 def test_a_tiff_that_claims_to_be_huge_is_kept_as_bytes():
     for side, rows, cause in [(20_000, 20_000, "strip is past"), (40_000, 4_000, "200 times")]:
         strips = iter([zlib.compress(b"")] * (side // rows))

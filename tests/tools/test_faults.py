@@ -4,12 +4,15 @@ import os
 import random
 import resource
 import signal
+import threading
 import time
 
 import numpy as np
 import pytest
 from cli_runs import run, save_frames, snapshot, started, wait_until
 from frames import camera_frames
+
+from cbic_tools.interrupting import interruptibly
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +56,20 @@ def test_a_write_that_fails_leaves_nothing_behind(command, folder, tmp_path):
     assert "File too large" in errors
     assert "Traceback" not in errors
     assert not any(tmp_path.iterdir())
+
+
+def test_ctrl_c_abandons_a_call_into_another_library():
+    release, main_thread = threading.Event(), threading.get_ident()
+
+    def interrupt_and_block():
+        signal.pthread_kill(main_thread, signal.SIGINT)
+        release.wait()
+
+    with pytest.raises(KeyboardInterrupt):
+        interruptibly(interrupt_and_block, 1 << 30)
+    release.set()
+    with pytest.raises(ZeroDivisionError):
+        interruptibly(lambda: 1 / 0, 1 << 30)
 
 
 def test_an_ingest_and_its_workers_can_be_killed_at_any_moment(tmp_path):

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 
 import zstandard
@@ -13,7 +14,7 @@ import zstandard
 import cbic
 from cbic_tools import extents, formats
 from cbic_tools.coder import Coder
-from cbic_tools.container import Part, Summary, Writer
+from cbic_tools.container import MOST_PART_BYTES, Part, Summary, Writer
 from cbic_tools.errors import CompressedError, UnsuitableError, UsageError
 from cbic_tools.extents import File, scratch_file, sha256
 from cbic_tools.raster import BLOCK_BYTES, Raster
@@ -78,6 +79,10 @@ def pixels_in(
             raise UsageError(f"it cannot be read as {name}: the file is cut short")
         if not rasters:
             raise UnsuitableError("it holds no uncompressed pixels")
+        if any(each.working_size(prod(each.tile or ())) > MOST_PART_BYTES for each in rasters):
+            raise UnsuitableError(
+                f"a tile or a packed row is past the limit of {MOST_PART_BYTES:,} bytes"
+            )
         yield file, rasters
 
 

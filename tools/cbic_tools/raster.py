@@ -52,6 +52,10 @@ class Raster:
     def _row(self) -> int:
         return prod(self._tile[-2:])
 
+    def working_size(self, samples: int) -> int:
+        """The memory that coding this many takes. Packing spends a byte on each bit."""
+        return samples * max(self.dtype.itemsize, self.bits)
+
     def stored_size(self, samples: int) -> int:
         """The bytes that whole rows with this many samples take in the file."""
         if not self.bits:
@@ -61,8 +65,7 @@ class Raster:
     def blocks(self, most_bytes: int = BLOCK_BYTES) -> Iterator[tuple[Shape, "Raster"]]:
         """Parts of bounded size, each with the index of its first sample."""
         grid, tile = self._grid, self._tile
-        # Packing spends a byte on each bit.
-        most = max(1, most_bytes // (prod(tile) * max(self.dtype.itemsize, self.bits)))
+        most = max(1, most_bytes // self.working_size(prod(tile)))
         if prod(grid) <= most:
             yield (0,) * len(grid), self
             return

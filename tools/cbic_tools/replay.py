@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from cbic_tools.errors import UsageError
 from cbic_tools.images import Image
+from cbic_tools.interrupting import interruptibly
 from cbic_tools.peers import Peer, pictures_for
 from cbic_tools.raster import Array
 
@@ -125,7 +126,8 @@ def replay(
             _run_contender(contender, image, tally, repeats)
         for peer, tally in zip(peers, theirs, strict=True):
             if not tally.failure:
-                _run_peer(peer, image, tally, repeats)
+                measure = partial(_run_peer, peer, image, tally, repeats)
+                interruptibly(measure, image.pixels.nbytes)
     if not raw_bytes:
         raise UsageError("the images hold no samples")
 

@@ -32,7 +32,7 @@ def place_of(part: Part, stream: cbic.Info | Array) -> Raster:
     if not (
         tile_fits
         and bits_fit
-        and samples * max(dtype.itemsize, part.bits) <= MOST_PART_BYTES
+        and raster.working_size(samples) <= MOST_PART_BYTES
         and raster.stored_size(samples) == extents.total(part.extents)
     ):
         raise damaged("a stream does not fit its place")

@@ -17,6 +17,7 @@ from cbic_tools import extents
 from cbic_tools.errors import CompressedError, UnsuitableError
 from cbic_tools.extents import File
 from cbic_tools.formats import Image, as_picture
+from cbic_tools.interrupting import interruptibly
 from cbic_tools.raster import Array, Raster, pack_rows
 
 # libpng warns of harmless things, such as interlacing.
@@ -29,7 +30,8 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">IIBBBBB")
 _GREY, _PALETTE = 0, 3
 _BANDS = {_GREY: 1, 2: 3, _PALETTE: 1, 4: 2, 6: 4}
-_CHUNK_BYTES = 1 << 20
+_UNFILTERED, _PAETH = 0, 4
+_SLICE_BYTES = 1 << 18
 # The first row and column of each interlaced pass, then its steps down and across.
 _ADAM7 = [
     (0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2),
@@ -72,7 +74,7 @@ class _Png:
         colour = _GREY if self.colour == _PALETTE else self.colour
         header = _chunk(b"IHDR", _HEADER.pack(*self.header[:3], colour, *self.header[4:]))
         bare = b"".join([_SIGNATURE, header, self.image_data, _chunk(b"IEND", b"")])
-        samples: Array = imagecodecs.png_decode(bare)
+        samples: Array = interruptibly(lambda: imagecodecs.png_decode(bare), self.sample_bytes)
         return samples >> (8 - self.depth) if self.depth < 8 else samples
 
 
@@ -124,20 +126,29 @@ def expand(file: File, plain: File) -> list[Raster]:
     return [raster]
 
 
-def _scanlines(samples: Array, depth: int, *, filtered: bool) -> Iterator[bytes]:
+def _paeth(rows: Array, pixel_bytes: int) -> Array:
+    """Each row but the first, less the standard's prediction of its bytes."""
+    padded = np.pad(rows, ((0, 0), (pixel_bytes, 0))).astype(np.int16)
+    left, corner = padded[1:, :-pixel_bytes], padded[:-1, :-pixel_bytes]
+    above = padded[:-1, pixel_bytes:]
+    to_left, to_above = abs(above - corner), abs(left - corner)
+    to_corner = abs(left + above - 2 * corner)
+    other = np.where(to_above <= to_corner, above, corner)
+    predicted = np.where(to_left <= np.minimum(to_above, to_corner), left, other)
+    residuals: Array = rows[1:] - predicted.astype(np.uint8)
+    return residuals
+
+
+def _scanlines(samples: Array, depth: int, *, filtered: bool) -> Iterator[Array]:
     """A few rows at a time, so that Ctrl-C is heard."""
-    options, step = imagecodecs.PNG.FILTER, _CHUNK_BYTES // samples[0].nbytes + 1
+    step = _SLICE_BYTES // samples[0].nbytes + 1
+    above = np.zeros((1, samples[0].nbytes), np.uint8)
     for start in range(0, len(samples), step):
-        above = min(start, 1)  # a row's filter looks at the row above it
-        rows = samples[start - above : start + step]
-        rows = pack_rows(rows, depth) if depth < 8 else rows
-        # libpng chooses each row's filter; its output is unwrapped to get at them.
-        native = rows.astype(rows.dtype.newbyteorder("="), order="C")
-        png = memoryview(
-            imagecodecs.png_encode(native, 0, filter=options.ALL if filtered else options.UP)
-        )
-        parts = (png[s + 8 : e - 4] for kind, s, e in _chunks(png) if kind == b"IDAT")
-        yield zlib.decompress(b"".join(parts))[above * (1 + rows[0].nbytes) :]
+        rows = np.ascontiguousarray(samples[start : start + step])
+        rows = pack_rows(rows, depth) if depth < 8 else rows.reshape(len(rows), -1).view("u1")
+        if filtered:
+            rows, above = _paeth(np.vstack([above, rows]), samples[0, :1].nbytes), rows[-1:]
+        yield np.insert(rows, 0, _PAETH if filtered else _UNFILTERED, axis=1)
 
 
 def finish(plain: File, output: File, *, quick: bool) -> None:
@@ -149,11 +160,13 @@ def finish(plain: File, output: File, *, quick: bool) -> None:
         raise ValueError("its samples do not match its header")
     samples = np.frombuffer(png.after, png.dtype, offset=split).reshape(png.shape)
     deflater = zlib.compressobj(0 if quick else 6)
+    # As the standard recommends.
+    filtered = not quick and png.depth >= 8 and png.colour != _PALETTE
     output.write(png.before)
     for y, x, down, across in _ADAM7 if png.is_interlaced else [(0, 0, 1, 1)]:
         if (reduced := samples[y::down, x::across]).size:
-            for lines in _scanlines(reduced, png.depth, filtered=not quick):
-                if data := deflater.compress(lines):
+            for lines in _scanlines(reduced, png.depth, filtered=filtered):
+                if data := deflater.compress(lines.tobytes()):
                     output.write(_chunk(b"IDAT", data))
     output.writelines([_chunk(b"IDAT", deflater.flush()), png.after[:split]])
 

@@ -6,6 +6,7 @@ even where it holds offsets that no reader knows of.
 
 import struct
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, zip_longest
 from math import prod
 from typing import Any
@@ -17,6 +18,7 @@ from cbic_tools.container import MOST_PART_BYTES
 from cbic_tools.errors import UnsuitableError
 from cbic_tools.extents import File
 from cbic_tools.formats.tiff_pages import Page, layout, open_tiff, pages, segment_sizes, stacked
+from cbic_tools.interrupting import interruptibly
 from cbic_tools.raster import Array, Raster, pack_rows
 
 _SET_TO_ONE = ("Compression", "Predictor", "FillOrder")
@@ -38,7 +40,8 @@ def _segments(page: Page) -> list[extents.Extent]:
 
 def _decoded(file: File, page: Page, index: int) -> Array:
     data = extents.read(file, [(page.dataoffsets[index], page.databytecounts[index])])
-    samples: Array = page.decode(data, index, _fullsize=page.is_tiled)[0]
+    decode = partial(page.decode, data, index, _fullsize=page.is_tiled)
+    samples: Array = interruptibly(decode, len(data))[0]
     return samples
 
 
@@ -65,7 +68,9 @@ def _plan(tiff: Any, size: int) -> list[extents.Extent]:
             raise UnsuitableError("a page is sparse, or its samples are of an unusual kind")
         sizes = segment_sizes(page, raster)
         if max(sizes) > MOST_PART_BYTES:
-            raise UnsuitableError(f"a strip is past the limit of {MOST_PART_BYTES:,} bytes")
+            raise UnsuitableError(
+                f"a tile or strip is past the limit of {MOST_PART_BYTES:,} bytes"
+            )
         holes += _segments(page)
         needed += sum(sizes) + 16 * (len(sizes) + 1)
     if max(map(sum, holes)) > size:

@@ -11,7 +11,6 @@ import numpy as np
 import tifffile
 
 from cbic_tools import extents
-from cbic_tools.container import MOST_PART_BYTES
 from cbic_tools.extents import File
 from cbic_tools.raster import Raster
 
@@ -51,8 +50,6 @@ def layout(page: Page) -> Raster | None:
     dtype, tile = page.dtype.newbyteorder(page.parent.byteorder), None
     if page.is_tiled:
         tile = (page.tiledepth, page.tilelength, page.tilewidth, bands)
-        if prod(tile) * dtype.itemsize > MOST_PART_BYTES:
-            return None
         sides = zip((depth, height, width), tile, strict=False)
         depth, height, width = (-(-n // side) * side for n, side in sides)
     shape = (separate * depth, height, width, bands)
