@@ -225,13 +225,13 @@ class Connection:
     def _try_send(self, frames: list[messages.Bytes]) -> bool:
         try:
             transport.send(self._socket, frames)
-        except (zmq.Again, KeyboardInterrupt) as failure:
+        except BaseException as failure:  # Ctrl-C too
             # A message left unfinished would swallow the next. With frames to spare, the
             # daemon refuses it.
             if len(frames) > 1:
                 with suppress(zmq.Again):
                     transport.send(self._socket, [b""] * len(frames))
-            if isinstance(failure, KeyboardInterrupt):
+            if not isinstance(failure, zmq.Again):
                 raise
             return False
         return True

@@ -103,7 +103,7 @@ def receive(socket: Socket) -> list[memoryview]:
         frames = [socket.recv(copy=False)]
         while frames[-1].more:
             frames.append(socket.recv(copy=False))
-    except KeyboardInterrupt:  # the rest must not pass for the next message
+    except BaseException:  # after Ctrl-C, the rest must not pass for the next message
         while socket.rcvmore:
             socket.recv()
         raise

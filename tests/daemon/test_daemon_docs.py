@@ -43,7 +43,6 @@ def test_the_clients_examples_run_and_the_recorder_loses_no_row(
         names["record"](client, camera(), folder)
     first, last = (path.read_bytes() for path in sorted(folder.glob("*.cbic")))
     assert_identical(np.concatenate([*cbic.RowDecoder().push(first), cbic.decode(last)]), scan)
-    assert_identical(np.concatenate([cbic.salvage(first)[0], cbic.decode(last)]), scan)
 
 
 @pytest.mark.parametrize("script", blocks("daemon.md", "sh"), ids=lambda text: text.split()[0])

@@ -18,8 +18,8 @@ def run(arguments: argparse.Namespace) -> None:
     public, secret = Path(f"{name}.key"), Path(f"{name}.key_secret")
     for path in (public, secret):
         check_writable(path)
-    # Made elsewhere first, so that a full disk leaves no half of a key or of a pair.
-    with TemporaryDirectory() as drafts:
+    # Made in a private folder, so that a full disk leaves no half of a key or of a pair.
+    with TemporaryDirectory(dir=name.parent, prefix=".") as drafts:
         public_draft, secret_draft = map(Path, create_certificates(drafts, "draft"))
         with new_file(public, mode=0o644) as public_file:
             public_file.write(public_draft.read_bytes())
