@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, is_dataclass
+from numbers import Integral
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 import cbic
@@ -50,6 +52,14 @@ def _plain(value: Any) -> Any:
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
 
 
+def _check_counts(parameters: Mapping[str, Any], points: ArrayLike) -> None:
+    """A method may set memory aside for each cluster before it looks at the points."""
+    for name in ("n_clusters", "n_shapes"):
+        count = parameters.get(name)
+        if isinstance(count, Integral) and int(count) > (rows := len(np.atleast_1d(points))):
+            raise ValueError(f"too few samples: {name} is {count:,}, and n_samples={rows}")
+
+
 def cluster(
     points: ArrayLike,
     method: str = "structures",
@@ -71,6 +81,7 @@ def cluster(
         if name not in known:
             raise ValueError(f"{method} has no parameter {name!r}; it has {', '.join(known)}")
     estimator.set_params(**(parameters or {}))
+    _check_counts(parameters or {}, points)
     with cancellable(cancel), one_thread():
         labels = estimator.fit_predict(points)
     results = {name: _plain(getattr(estimator, f"{name}_")) for name in chosen.results}

@@ -32,6 +32,7 @@ REFUSALS = {
     "hold no samples": lambda c: c.row_encoder().push(zeros(1 << 43, 0)),
     "at most 4 deep": lambda c: c.cluster(ramp(9, 2), "bregman-kmeans", init=NESTED),
     "cannot be sent": lambda c: c.cluster(ramp(9, 2), random_state=1 << 70),
+    "n_shapes is 2,147,483,647": lambda c: c.cluster(ramp(9, 2), "msv", n_shapes=2**31 - 1),
     "up to 32 dimensions": lambda c: c.cluster(ramp(9, 33)),
     "candidates would need": lambda c: c.cluster(
         np.random.default_rng(0).random((900, 3)), "rra", shape="plane", max_candidates=1 << 30
