@@ -134,6 +134,11 @@ def test_nothing_is_overwritten_unless_told(pack, tmp_path):
     assert output.read_bytes() == (tmp_path / "in").read_bytes()
 
 
+def test_a_folder_is_pointed_to_the_right_command():
+    assert "cbic ingest" in run("encode", ".", "-o", "out", status=1).err
+    assert "cbic list" in run("info", ".", status=1).err
+
+
 def test_the_output_of_a_private_file_is_private(tmp_path):
     (tmp_path / "in").touch(0o600)
     run("encode", "in", "-o", "out")
