@@ -1,4 +1,4 @@
-"""Threads, small and odd shapes, instruction sets and memory, at effort `fast`.
+"""Threads, memory orders, instruction sets and memory, at effort `fast`.
 
     python benchmarks/scaling.py FOLDER
 
@@ -66,18 +66,8 @@ def main(folder):
     report("4096x4096, two threads", large, threads=2)
     for side in (512, 64):
         report(f"{side}x{side}", frame[200 : 200 + side, 200 : 200 + side].copy())
-    report("1 x a million", frame.reshape(1, -1))
-    report("a million x 1", frame.reshape(-1, 1))
-    report(
-        "64x64, 256 bands",
-        frame.reshape(16, 64, 16, 64).transpose(1, 3, 0, 2).reshape(64, 64, -1),
-    )
     report("Fortran order", np.asfortranarray(frame))
     report("big-endian", frame.astype(frame.dtype.newbyteorder(">")))
-    report("float32", floats.astype("f4"))
-    report("float64", floats)
-    report("noise", random.integers(1 << 16, size=frame.shape, dtype="u2"))
-    report("constant", np.ones_like(frame))
     for kernels in cbic.available_kernels():
         os.environ["CBIC_KERNELS"] = kernels
         report(f"512x512, {kernels}", frame[:512, :512].copy())

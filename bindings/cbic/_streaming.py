@@ -24,7 +24,6 @@ from cbic._errors import ArgumentError, Error
 from cbic._locate import find_library
 from cbic._native import Array, Cancel, Options, as_array, check, describe, ffi, lib
 
-
 _COPIED_BYTES = 1 << 18
 
 
@@ -97,7 +96,11 @@ class RowEncoder:
             check(lib.cbic_encode_bound(describe(array)[0], ffi.NULL, taken))
         while len(array):
             # Strided rows are copied a few at a time, since the array may not fit in memory.
-            few = array if array.flags.c_contiguous else array[: _COPIED_BYTES // self._row_bytes + 1]
+            few = (
+                array
+                if array.flags.c_contiguous
+                else array[: _COPIED_BYTES // self._row_bytes + 1]
+            )
             arguments = ffi.from_buffer(np.ascontiguousarray(few)), len(few), taken
             parts.append(self._output_of(len(few), lib.cbic_row_encoder_push, *arguments))
             array = array[taken[0] :]
