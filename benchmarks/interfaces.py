@@ -156,7 +156,7 @@ def coding_cases(folder):
     yield "noise", random.integers(1 << 16, size=usual.shape, dtype="u2"), {}
     yield "bool", usual > np.median(usual), {}
     unit = (usual + random.random(usual.shape)) / (1.0 + usual.max())
-    for dtype in map(np.dtype, ["u1", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16"]):
+    for dtype in map(np.dtype, "BILbhilefdFD"):
         values = {"f": unit, "c": unit + 1j * unit.T}.get(dtype.kind, usual)
         yield dtype.name, (unit * 127 if dtype.itemsize == 1 else values).astype(dtype), {}
 

@@ -1,7 +1,7 @@
 # seeds_NAME runs a harness on its seeds. With CBIC_FUZZ, fuzz_NAME is its libFuzzer program.
-foreach(name stream library samples)
+foreach(name stream library samples points)
   add_library(harness_${name} OBJECT ${name}.c no_checksums.c)
-  target_link_libraries(harness_${name} cbic_static)
+  target_link_libraries(harness_${name} cbic_static cbic_analysis)
   add_executable(seeds_${name} seeds.c)
   target_link_libraries(seeds_${name} harness_${name})
   if(CBIC_FUZZ)

@@ -108,7 +108,7 @@ def emulated(build, tool):
     "program",
     [
         *(f"tests/test_{name}" for name in ("api", "allocations", "threads")),
-        *(f"fuzz/seeds_{name}" for name in ("stream", "library", "samples")),
+        *(f"fuzz/seeds_{name}" for name in ("stream", "library", "samples", "points")),
     ],
 )
 def test_the_interface_is_sound_under_sanitizers(sanitized, program):

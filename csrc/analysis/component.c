@@ -43,7 +43,7 @@ VECTORISED bool cbic_fit_model(stage *stage, cbic_structure *model)
     return true;
 }
 
-/* These two are within a millionth, and unlike libm's they are vectorised. */
+/* These two are good to five digits, and unlike libm's they are vectorised. */
 static inline float exp_of(float value)
 {
     float power = value * (float)M_LOG2E + 127.5f;
@@ -93,7 +93,6 @@ VECTORISED double cbic_find_members(const scene *scene, component *part, bool sc
     if (scan) {
         double density = model->mass / cbic_extent_size(model);
         cbic_scan_extent(model, near, density);
-
         model->mass = density * cbic_extent_size(model);
     }
 

@@ -80,7 +80,7 @@ VECTORISED void cbic_mark_inside(const cbic_structure *model, gathering *near)
     EACH (a, model->form.rank) {
         const double *at = positions(near, a), low = model->low[a], high = model->high[a];
         EACH (i, count)
-            inside[i] *= (at[i] >= low) & (at[i] <= high) ? 1.0 : 0.0;
+            inside[i] *= ((at[i] >= low) & (at[i] <= high)) ? 1.0 : 0.0;
     }
 }
 

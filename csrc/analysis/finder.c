@@ -79,6 +79,7 @@ static void search_sample(finder *finder, size_t largest)
 
     for (int round = 0; round < MOST_ROUNDS; round++) {
         int added = add_structures(scene);
+        /* With every point in use, small gains are real, so each component is tried afresh. */
         bool whole = stage->points.count == stage->search->all_points && largest == SIZE_MAX;
         if (!(added + add_clutter(scene)) && round && !whole)
             break;
@@ -166,7 +167,6 @@ int cbic_find_structures(const cbic_search *search, cbic_findings *found)
     *shared = (stage){
         .search = search,
         .points = search->points,
-
         .clutter = dimensions <= CBIC_MOST_RANK ? cbic_flat_form(dimensions, dimensions)
                                                 : (cbic_form){0},
         .random = {search->seed},

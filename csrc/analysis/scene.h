@@ -50,7 +50,6 @@ typedef struct {
     gathering pool; /* what candidates are drawn from, in order of place */
     float *squared;
     uint32_t *by_place;
-
     double work; /* so far, in steps of about a nanosecond */
     bool out_of_memory;
 } stage;
