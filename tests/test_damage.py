@@ -116,13 +116,15 @@ def test_a_header_alone_cannot_ask_for_memory():
         cbic.decode(header)
 
 
-@pytest.mark.parametrize("place", [4, 5, 6, 7], ids=["version", "flags", "type", "effort"])
-def test_features_of_later_releases_are_refused(place):
+@pytest.mark.parametrize(
+    ("place", "name"), [*enumerate(["version", "flags", "type", "effort"], 4)]
+)
+def test_features_of_later_releases_are_refused_by_name(place, name):
     data = cbic.encode(np.uint8(1))
     header = bytearray(data[:21])
     assert sealed(header) == data[:25]
     header[place] |= 0x40
-    with pytest.raises(cbic.VersionError):
+    with pytest.raises(cbic.VersionError, match=f"{name} {header[place]}"):
         cbic.decode(sealed(header) + data[25:])
 
 

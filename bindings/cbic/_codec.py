@@ -13,6 +13,7 @@ from cbic._errors import (
     ArgumentError,
     Error,
     MissingLibraryError,
+    VersionError,
     WrongLibraryError,
     WrongReferenceError,
 )
@@ -162,7 +163,14 @@ def info(data: Bytes) -> Info:
         StreamError, VersionError
     """
     stream, facts = ffi.from_buffer(data), ffi.new("cbic_info *")
-    check(lib.cbic_inspect(stream, len(stream), facts))
+    try:
+        check(lib.cbic_inspect(stream, len(stream), facts))
+    except VersionError as error:
+        fields = zip(
+            ("version", "flags", "type", "effort"), bytes(ffi.buffer(stream)[4:8]), strict=False
+        )
+        error.args = (f"{error} ({', '.join(f'{name} {value}' for name, value in fields)})",)
+        raise
     return Info._from_c(facts)
 
 
