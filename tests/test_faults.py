@@ -43,6 +43,11 @@ def output_of(code):
         ("data = slow_stream()", "cbic.salvage(data)"),
         ("data = slow_stream()", "cbic.RowDecoder().push(data)"),
         ("", "cbic.build_library(stack, 'never.cbl')"),
+        ("from cbic_analysis import RRA", "RRA(n_shapes=3).fit(frame[:70, :2])"),
+        (
+            "from cbic_analysis import StructureFinder",
+            "StructureFinder().fit(np.random.default_rng(0).standard_cauchy((40_000, 32)))",
+        ),
     ],
 )
 def test_ctrl_c_stops_a_long_call(setup, call, tmp_path):

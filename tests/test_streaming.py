@@ -96,3 +96,25 @@ def test_a_call_can_be_cancelled():
         cbic.encode(endless, cancel=cancel)
     with pytest.raises(cbic.CancelledError):
         cbic.decode(cbic.encode(SCAN), cancel=cancel)
+
+
+def test_any_number_of_empty_rows_is_taken_at_once():
+    encoder = cbic.RowEncoder(block_rows=1)
+    data = encoder.push(np.zeros((1 << 43, 0), "u1")) + encoder.finish()
+    assert cbic.decode(data).shape == (1 << 43, 0)
+
+
+def test_strided_rows_give_the_same_stream():
+    scan = camera_frames(1, shape=(700, 900))[0][::-1, ::2]
+    streams = []
+    for rows in (scan, scan.copy()):
+        encoder = cbic.RowEncoder()
+        streams.append(encoder.push(rows) + encoder.finish())
+    assert streams[0] == streams[1]
+
+
+def test_a_frame_decoder_follows_a_change_of_library(camera_library, monkeypatch):
+    monkeypatch.setenv("CBIC_LIBRARY_PATH", str(camera_library.path.parent))
+    frame, screen = camera_frames(1)[0], cbic.FrameDecoder()
+    for library in (None, camera_library, None):
+        assert_identical(screen.push(cbic.FrameEncoder(library).push(frame)), frame)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
 
 import cbic
 
@@ -11,7 +10,6 @@ MAX_WORKING_BYTES = 4 << 30
 MAX_STEP_MULTIPLIES = 3e10
 
 _cancel: ContextVar[cbic.Cancel | None] = ContextVar("cancel", default=None)
-_NEVER = cbic.Cancel()
 
 
 def check_memory(job: str, size: float) -> None:
@@ -50,6 +48,6 @@ def checkpoint() -> None:
         raise cbic.CancelledError("the job was cancelled")
 
 
-def cancel_flag() -> Any:
+def current_cancel() -> cbic.Cancel:
     """What a long loop in C watches. Call `checkpoint` once it returns."""
-    return (_cancel.get() or _NEVER).flag
+    return _cancel.get() or cbic.Cancel()

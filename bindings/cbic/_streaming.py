@@ -21,6 +21,7 @@ from cbic._codec import (
     library_to_encode,
 )
 from cbic._errors import ArgumentError, Error
+from cbic._library import Library
 from cbic._locate import find_library
 from cbic._native import Array, Cancel, Options, as_array, check, describe, ffi, lib
 
@@ -253,7 +254,8 @@ class FrameDecoder:
         find: Finder = find_library,
         cancel: Cancel | None = None,
     ) -> None:
-        self._library, self._find = library, find
+        self._given, self._find = library, find
+        self._library: Library | None = None
         self._threads, self._cancel = threads, cancel
         self._previous: Array | None = None
 
@@ -264,7 +266,10 @@ class FrameDecoder:
             WrongReferenceError: The frame before was lost. Carry on: decoding
                 resumes at the next key frame.
         """
-        self._library = library_to_decode(info(data).library_id, self._library, self._find)
+        needed = info(data).library_id
+        # A key frame may have been made with another library than those before it.
+        if self._library is None or self._library.id != needed:
+            self._library = library_to_decode(needed, self._given, self._find)
         frame = decode(
             data, self._library, self._previous, threads=self._threads, cancel=self._cancel
         )

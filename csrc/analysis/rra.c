@@ -200,10 +200,10 @@ typedef struct {
 } enumeration;
 
 /* `caps` has each point's error under the first `depth` members, and room for deeper rows. */
-VECTORISED static void enumerate(enumeration *all, int depth, size_t first, size_t end,
-                                 float *caps)
+VECTORISED static void enumerate(enumeration *all, int depth, size_t first, float *caps)
 {
     const cbic_error_table *table = all->table;
+    size_t end = table->candidates - (all->count - 1 - depth);
     if (depth + 1 == all->count) {
         for (; first < end; first += BLOCK) {
             float sums[BLOCK];
@@ -219,12 +219,11 @@ VECTORISED static void enumerate(enumeration *all, int depth, size_t first, size
         all->tried[depth] = (uint32_t)c;
         EACH (i, table->points)
             deeper[i] = MIN(caps[i], errors_of(table, i)[c]);
-        enumerate(all, depth + 1, c + 1, table->candidates - (all->count - depth - 2), deeper);
+        enumerate(all, depth + 1, c + 1, deeper);
     }
 }
 
-double cbic_search_exactly(const cbic_error_table *table, size_t first, size_t end,
-                           uint32_t *members, int count)
+int cbic_search_exactly(const cbic_error_table *table, uint32_t *members, int count)
 {
     enumeration all = {table, count, malloc(count * sizeof *members), members, INFINITY};
     float *caps = malloc(count * table->points * sizeof *caps);
@@ -232,9 +231,9 @@ double cbic_search_exactly(const cbic_error_table *table, size_t first, size_t e
     if (allocated) {
         EACH (i, table->points)
             caps[i] = INFINITY;
-        enumerate(&all, 0, first, end, caps);
+        enumerate(&all, 0, 0, caps);
     }
     free(all.tried);
     free(caps);
-    return allocated ? all.least : -1;
+    return allocated ? 0 : -1;
 }

@@ -33,15 +33,13 @@ cbic_form cbic_flat_form(int rank, int dimensions)
     return (cbic_form){FLAT, rank, .axes = rank, .points = rank + 1, .dimensions = dimensions};
 }
 
-size_t cbic_shapes_through(const cbic_form *form, const cbic_cloud *points, uint32_t *defining,
-                           size_t count, double *shapes)
+size_t cbic_shapes_through(const cbic_form *form, const cbic_cloud *points,
+                           const uint32_t *defining, size_t count, double *shapes)
 {
     size_t kept = 0;
-    EACH (row, count) {
-        const uint32_t *chosen = defining + row * form->points;
-        if (cbic_unit_of(form)->through(form, points, chosen, shapes + kept * shape_size(form)))
-            memmove(defining + kept++ * form->points, chosen, form->points * sizeof *chosen);
-    }
+    EACH (row, count)
+        kept += cbic_unit_of(form)->through(form, points, defining + row * form->points,
+                                            shapes + kept * shape_size(form));
     return kept;
 }
 

@@ -101,6 +101,11 @@ cbic_status cbic_row_encoder_push(cbic_row_encoder *encoder, const void *rows, s
     /* Past the limit, the stream could not be decoded as a whole. */
     if (count > MAX_ARRAY_BYTES / MAX(encoder->row_bytes, 1) - encoder->rows_coded - *gathered)
         return CBIC_ERR_TOO_LARGE;
+    /* Rows of no bytes fill no block, however many there are. */
+    if (!encoder->row_bytes) {
+        *gathered += *taken = count;
+        return CBIC_OK;
+    }
     *taken = MIN(count, encoder->block_rows - *gathered);
     if (*taken)
         memcpy(encoder->rows + *gathered * encoder->row_bytes, rows,

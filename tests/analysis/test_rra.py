@@ -98,7 +98,11 @@ def test_large_inputs_are_sampled(random, estimator):
 
 @pytest.mark.parametrize(
     ("estimator", "cause"),
-    [(RRA(n_shapes=6), "too long"), (RRA(max_candidates=10**8, shape=2), "GiB of memory")],
+    [
+        (RRA(n_shapes=6), "too long"),
+        (MSV(10**9, shapes="point"), "but RRA found"),
+        (RRA(max_candidates=10**8, shape=2), "GiB of memory"),
+    ],
 )
 def test_a_search_past_the_limits_is_refused(random, estimator, cause):
     with pytest.raises(ValueError, match=cause):

@@ -1,5 +1,6 @@
 """The search with nothing to tune."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from cbic_analysis.limits import cancel_flag
+from cbic_analysis.limits import current_cancel
 from cbic_analysis.sampling import batches
 from cbic_analysis.structures.native import (
     Array,
@@ -129,9 +130,11 @@ class StructureFinder(ClusterMixin, BaseEstimator):
             _dither(coordinate, random)
         listed = ffi.new("cbic_form[]", [form[0] for form in forms])
         points_in_c = cloud(columns)
-        search = (points_in_c[0], total, listed, len(forms), seed_from(random), cancel_flag())
-        found = ffi.new("cbic_findings *")
-        checked(lib.cbic_find_structures(ffi.new("cbic_search *", search), found))
+        cancel, found = current_cancel(), ffi.new("cbic_findings *")
+        fields = points_in_c[0], total, listed, len(forms), seed_from(random), cancel.flag
+        is_brief = len(sample) <= _SAMPLE_SIZES[0] and len(columns) <= 3
+        run = operator.call if is_brief else cancel.run
+        checked(run(lib.cbic_find_structures, ffi.new("cbic_search *", fields), found))
         return found
 
     def _findings(self) -> Any:

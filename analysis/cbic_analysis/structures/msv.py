@@ -86,6 +86,10 @@ class MSV(NearestShapeClusterer):
         points = check_points(self, X, ensure_min_samples=2)
         random = check_random_state(self.random_state)
         self.pool_ = self._pool(points, seed_from(random) % 2**32)
+        if self.n_shapes > len(self.pool_):
+            raise ValueError(
+                f"n_shapes is {self.n_shapes}, but RRA found {len(self.pool_)} shapes"
+            )
         if math.comb(len(self.pool_), self.n_shapes) > _MOST_SUBSETS:
             raise ValueError(
                 f"too many ways to choose {self.n_shapes} of {len(self.pool_)} shapes; "

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from cbic_analysis.limits import cancel_flag, check_memory, checkpoint
+from cbic_analysis.limits import check_memory, checkpoint, current_cancel
+from cbic_analysis.sampling import batches
 from cbic_analysis.structures.native import (
     Array,
     checked,
@@ -24,14 +25,12 @@ from cbic_analysis.structures.shapes import name_of, parameter_count, squared_di
 _ON_THE_SHAPE = 1e-24
 """Squared distances below this are rounding, which a small power would magnify."""
 _MOST_EXACT_STEPS = 2e12
-_EXACT_STEPS_PER_CALL = 2e9
+_MEASURED_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
 class Candidates:
     form: Any
-    defining: Array
-    """For each, the indices of the points that it passes through."""
     shapes: Array
 
     @classmethod
@@ -42,7 +41,7 @@ class Candidates:
         count = columns.shape[1]
         choices = math.comb(count, form.points)
         kept = min(choices, most)
-        check_memory(f"{kept:,} candidates", kept * (8 * parameter_count(form) + 12 * count))
+        check_memory(f"{kept:,} candidates", kept * (8 * parameter_count(form) + 4 * count))
         if choices <= most:
             every = itertools.chain.from_iterable(
                 itertools.combinations(range(count), form.points)
@@ -62,15 +61,17 @@ class Candidates:
                 f"no {form.points} of the points define a {name_of(form)}: they are the same "
                 f"or in line, or too few (n_samples={count})"
             )
-        return cls(form, defining[:kept], shapes[:kept])
+        return cls(form, shapes[:kept])
 
-    def errors(self, columns: Array, beta: float, weight: float) -> Array:
-        """Distances to the power `beta`, scaled to a mean of `weight`."""
-        errors = squared_distances(self.form, self.shapes, columns)
-        errors[errors < _ON_THE_SHAPE] = 0
-        np.power(errors, np.float32(beta / 2), out=errors)
-        errors *= np.float32(weight / (errors.mean(dtype=np.float64) or 1))
-        return errors
+    def fill(self, errors: Array, columns: Array, beta: float, weight: float) -> None:
+        """With distances to the power `beta`, scaled to a mean of `weight`."""
+        total = 0.0
+        for block in batches(len(self.shapes), columns.size, _MEASURED_AT_ONCE):
+            part = squared_distances(self.form, self.shapes[block], columns)
+            part[part < _ON_THE_SHAPE] = 0
+            errors[:, block] = np.power(part, np.float32(beta / 2), out=part).T
+            total += float(part.sum(dtype=np.float64))
+        errors *= np.float32(weight * errors.size / total if total else 1)
 
 
 class ErrorTable:
@@ -88,11 +89,11 @@ class ErrorTable:
         self._starts = np.cumsum([0, *(len(group.shapes) for group in groups)])
         self._errors = np.empty((columns.shape[1], self._starts[-1]), np.float32)
         for group, weight, start in zip(groups, weights, self._starts, strict=False):
-            checkpoint()
-            self._errors[:, start : start + len(group.shapes)] = group.errors(
-                columns, beta, weight
-            ).T
-        fields = (pointer(self._errors), *self._errors.shape, cancel_flag())
+            group.fill(
+                self._errors[:, start : start + len(group.shapes)], columns, beta, weight
+            )
+        self._cancel = current_cancel()
+        fields = (pointer(self._errors), *self._errors.shape, self._cancel.flag)
         self._c = ffi.new("cbic_error_table *", fields)
 
     def candidate(self, member: int) -> tuple[Candidates, int]:
@@ -112,13 +113,15 @@ class ErrorTable:
         nearest = np.argpartition(cdist(points, points, "sqeuclidean"), each - 1)[:, :each]
         neighbours = np.sort(nearest).astype(np.uint32)
         best, least = np.zeros(len(points), np.uint32), np.empty(len(points), np.float32)
-        lib.cbic_locally_best(self._c, pointer(neighbours), each, pointer(best), pointer(least))
+        outputs = pointer(best), pointer(least)
+        self._cancel.run(lib.cbic_locally_best, self._c, pointer(neighbours), each, *outputs)
         return best[np.sort(np.unique(best, return_index=True)[1])]
 
     def random_cover(self, random: np.random.RandomState) -> Array:
         """Random candidates that pass through every point that any does."""
         uncovered, members = np.ones(len(self._errors), bool), []
         for point in random.permutation(len(uncovered)):
+            checkpoint()
             through = np.flatnonzero((self._errors[point] == 0) & uncovered[point])
             if len(through):
                 covered = np.count_nonzero(self._errors[:, through][uncovered] == 0, axis=0)
@@ -128,7 +131,8 @@ class ErrorTable:
 
     def remove_or_replace(self, start: Array, lam: float) -> Array:
         members, weight = start.copy(), lam / len(self._errors)
-        count = lib.cbic_remove_or_replace(self._c, weight, pointer(members), len(members))
+        arguments = self._c, weight, pointer(members), len(members)
+        count = self._cancel.run(lib.cbic_remove_or_replace, *arguments)
         return members[: checked(count)]
 
     def best_subset(self, size: int) -> Array:
@@ -141,16 +145,6 @@ class ErrorTable:
                 f"an exact search for {size} of {count:,} candidates on {points:,} points "
                 "is too long; lower max_candidates, or leave n_shapes out and set lam"
             )
-        # Short calls, so that Ctrl-C is heard between them.
-        stride = math.ceil(_EXACT_STEPS_PER_CALL * count / steps / size)
-        firsts = count - size + 1
-        least, best = math.inf, np.empty(size, np.uint32)
-        for first in range(0, firsts, stride):
-            members = np.empty(size, np.uint32)
-            end = min(first + stride, firsts)
-            error = checked(
-                lib.cbic_search_exactly(self._c, first, end, pointer(members), size)
-            )
-            if error < least:
-                least, best = error, members
-        return best
+        members = np.empty(size, np.uint32)
+        checked(self._cancel.run(lib.cbic_search_exactly, self._c, pointer(members), size))
+        return members

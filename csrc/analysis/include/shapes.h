@@ -30,9 +30,9 @@ const char *cbic_named_form(int number, int dimensions, cbic_form *form);
 cbic_form cbic_flat_form(int rank, int dimensions);
 
 /* The shape through each row of `defining`, which has form->points indices.
- * Degenerate rows are dropped from `defining` and `shapes`; returns how many remain. */
-size_t cbic_shapes_through(const cbic_form *form, const cbic_cloud *points, uint32_t *defining,
-                           size_t count, double *shapes);
+ * Degenerate rows give none; returns how many there are. */
+size_t cbic_shapes_through(const cbic_form *form, const cbic_cloud *points,
+                           const uint32_t *defining, size_t count, double *shapes);
 
 /* For each shape, a row of every point's squared distance from it. */
 void cbic_measure(const cbic_form *form, const double *shapes, size_t count,

@@ -21,10 +21,8 @@ void cbic_locally_best(const cbic_error_table *table, const uint32_t *neighbours
 int cbic_remove_or_replace(const cbic_error_table *table, double weight, uint32_t *members,
                            int count);
 
-/* Tries every `count` candidates of which the lowest is from `first` to before `end`.
- * Returns the least summed error, or -1 without memory. */
-double cbic_search_exactly(const cbic_error_table *table, size_t first, size_t end,
-                           uint32_t *members, int count);
+/* Finds the `count` candidates with the least summed error. Returns 0, or -1 without memory. */
+int cbic_search_exactly(const cbic_error_table *table, uint32_t *members, int count);
 
 /* The search with nothing to tune. Its points have a bulk about 1 across. */
 enum { CBIC_MOST_DIMENSIONS = 32, CBIC_MOST_RANK = 3, CBIC_MOST_STRUCTURES = 256 };
