@@ -12,7 +12,7 @@ import pytest
 from cli_runs import run, save_frames, snapshot, started, wait_until
 from frames import camera_frames
 
-from cbic_tools.interrupting import interruptibly
+from cbic_tools.interrupting import interruptibly, uninterrupted
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +70,14 @@ def test_ctrl_c_abandons_a_call_into_another_library():
     release.set()
     with pytest.raises(ZeroDivisionError):
         interruptibly(lambda: 1 / 0, 1 << 30)
+
+
+def test_ctrl_c_waits_for_the_end_of_an_uninterrupted_step():
+    steps = []
+    with pytest.raises(KeyboardInterrupt), uninterrupted():
+        signal.raise_signal(signal.SIGINT)
+        steps.append("last")
+    assert steps == ["last"]
 
 
 def test_an_ingest_and_its_workers_can_be_killed_at_any_moment(tmp_path):

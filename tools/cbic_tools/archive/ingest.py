@@ -19,6 +19,7 @@ from cbic_tools.archive.storing import Settings, Stored, Task, store_batch
 from cbic_tools.archive.watching import Watch
 from cbic_tools.archive.workers import Workers
 from cbic_tools.extents import scratch_file
+from cbic_tools.interrupting import uninterrupted
 from cbic_tools.terminal import progress_bar, warn
 
 _PROBES_PER_ROUND, _MOST_FILES_PER_PROBE = 24, 32
@@ -152,6 +153,12 @@ class Ingest:
         if drift and result.probe and drift.sets_in(result.probe, task.path):
             warn(drift.report)
 
+    def _record(self, done: list[tuple[Task, Stored | Failure]]) -> None:
+        with uninterrupted():  # so that the summary agrees with the manifest
+            self.manifest.append(r.entry for _, r in done if isinstance(r, Stored) and r.entry)
+            for task, result in done:
+                self._count(task, result)
+
     def _round(self) -> None:
         with scratch_file(self.archive / layout.DRAFTS) as spool:
             backlog = Backlog(self._due_files(), spool)
@@ -170,11 +177,7 @@ class Ingest:
                 for done in self.workers.run(
                     partial(store_batch, settings), self._tasks(backlog)
                 ):
-                    self.manifest.append(
-                        r.entry for _, r in done if isinstance(r, Stored) and r.entry
-                    )
-                    for task, result in done:
-                        self._count(task, result)
+                    self._record(done)
                     bar.update(sum(task.size for task, _ in done))
 
     def run(self) -> None:
