@@ -30,6 +30,9 @@ cbic_status cbic_prepare_encoding(job *job, const cbic_library *library, segment
                                   const cbic_options *given)
 {
     cbic_options options = or_defaults(given);
+    /* A later release's library may have it, but this one could not read the stream back. */
+    if ((unsigned)options.effort >= EFFORT_COUNT)
+        return CBIC_ERR_ARGUMENT;
     job->header = (segment_header){.effort = options.effort,
                                    .library_id = cbic_library_id(library),
                                    .first_row = source.first_row,

@@ -1,7 +1,7 @@
 /* The C interface's own promises, and damage, for running under sanitizers. */
 #include "subjects.h"
 
-static void short_buffers_are_refused(void)
+static void bad_arguments_are_refused(void)
 {
     const subject *s = SUBJECTS;
     size_t size, unused, bytes = subject_bytes(s);
@@ -16,6 +16,9 @@ static void short_buffers_are_refused(void)
     }
     EXPECT(cbic_decode(NULL, stream, size, NULL, NULL, samples, bytes - 1) ==
            CBIC_ERR_CAPACITY);
+    const cbic_options unknown_effort = {.effort = (cbic_effort)EFFORT_COUNT};
+    EXPECT(cbic_encode(NULL, &s->format, samples, NULL, &unknown_effort, stream, size,
+                       &unused) == CBIC_ERR_ARGUMENT);
     const cbic_range outside[] = {{0, 1, 1}, {60, 2, 1}};
     EXPECT(cbic_decode(NULL, stream, size, outside, NULL, samples, bytes) == CBIC_ERR_ARGUMENT);
     free(samples);
@@ -87,7 +90,7 @@ static void rows_pass_through(void)
 
 int main(void)
 {
-    short_buffers_are_refused();
+    bad_arguments_are_refused();
     libraries_name_their_faults();
     rows_pass_through();
     for (const subject *s = SUBJECTS; s < SUBJECTS + COUNT_OF(SUBJECTS); s++) {
