@@ -3,6 +3,7 @@
 import hashlib
 import os
 import platform
+import re
 import subprocess
 from pathlib import Path
 
@@ -40,9 +41,12 @@ def native(build):
 
 @pytest.fixture(scope="module")
 def installed(native, tool, tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("prefix")
-    run(tool("cmake"), "--install", native, "--prefix", prefix)
-    return prefix
+    """By the manual's command, with the build that is already made."""
+    home = tmp_path_factory.mktemp("home")
+    (command,) = re.findall(r"```sh\n(.*)\n```", (ROOT / "docs/python.md").read_text())
+    command = command.replace("-S .", f"-S {ROOT}").replace(" build", f" {native}")
+    run(tool("sh"), "-c", command, HOME=str(home))
+    return home / ".local"
 
 
 def test_the_example_builds_with_cmake(build, installed):

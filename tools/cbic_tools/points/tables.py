@@ -93,9 +93,11 @@ def _coordinates(
 ) -> list[int]:
     if wanted:
         return [column_number(name, names) for name in wanted]
-    initials = [re.split(r"[ (\[_]", name)[0] for name in names]
-    if all(initials.count(axis) == 1 for axis in "xy") and initials.count("z") <= 1:
-        return [initials.index(axis) for axis in "xyz" if axis in initials]
+    # A unit may follow, as in "x (mm)" or "x_mm", unless "x_error" stands beside a plain "x".
+    for ending in (r" *[(\[]", r"[ (\[_]"):
+        stems = [re.split(ending, name)[0] for name in names]
+        if all(stems.count(axis) == 1 for axis in "xy") and stems.count("z") <= 1:
+            return [stems.index(axis) for axis in "xyz" if axis in stems]
     numbered = bool(names) and names[0] in _ROW_NUMBER_NAMES and len(numeric) > 1
     return [place for place in numeric if place or not numbered]
 
@@ -110,21 +112,19 @@ def column_number(name: str, names: Sequence[str]) -> int:
     return int(name) - 1
 
 
-def _check_commas(rows: Sequence[Row], columns: Sequence[int]) -> None:
+def _stray_mark(rows: Sequence[Row], columns: Sequence[int]) -> str:
+    """The one of the comma and the point that is not these rows' decimal mark."""
     cells = [cell.strip() for _, row in rows for k, cell in enumerate(row) if k in columns]
     with_comma = [cell for cell in cells if "," in cell]
-    if with_comma and any("." in cell for cell in cells):
-        raise UsageError(
-            "its numbers have both commas and points; save it with one decimal mark"
-        )
     if with_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)) and with_comma != cells:
         raise UsageError(
             f"the comma in {with_comma[0]} may mark thousands or decimals; "
             "save it without thousands separators, or with decimal points"
         )
+    return "." if with_comma else ","
 
 
-def _values(rows: Iterable[Row], columns: Sequence[int], width: int) -> Array:
+def _values(rows: Iterable[Row], columns: Sequence[int], width: int, stray: str) -> Array:
     values, needed = array("d"), max(columns) + 1
     for line, cells in rows:
         if cells[0].startswith("#"):
@@ -136,6 +136,11 @@ def _values(rows: Iterable[Row], columns: Sequence[int], width: int) -> Array:
             if value is None or value - value:
                 text = f"line {line}, column {place + 1}: {cells[place][:40]!r}"
                 raise UsageError(printable(f"{text} is not a finite number"))
+            if stray in cells[place]:
+                raise UsageError(
+                    f"line {line}: its numbers have both commas and points, or a decimal "
+                    "comma only far down; save it with decimal points"
+                )
             values.append(value)
     return np.reshape(values, (-1, len(columns)))
 
@@ -153,8 +158,8 @@ def read_table(path: Path, wanted: Sequence[str] = ()) -> tuple[Array, list[str]
             columns = _coordinates(names, numeric, wanted)
             if max(columns) >= width:
                 raise UsageError(f"has {width} columns, and so no column {max(columns) + 1}")
-            _check_commas(surveyed[first:], columns)
-            points = _values(chain(surveyed[first:], rows), columns, width)
+            stray = _stray_mark(surveyed[first:], columns)
+            points = _values(chain(surveyed[first:], rows), columns, width, stray)
         except csv.Error as error:
             raise UsageError(f"is not a table: {error}") from None
     return points, [names[k] if names else f"column {k + 1}" for k in columns]
