@@ -218,6 +218,7 @@ def main(frames):
         for height in (16, 512, 5120):
             scan = np.resize(mosaic(frames, 512), (height, 512))
             row(f"{height} rows of 512", *rows_row(client, scan))
+        client.cluster(np.eye(2))  # the first request loads scikit-learn
         for method, count in itertools.product(("structures", "rra"), (100, 10**4, 10**6)):
             points, _ = random_scene(np.random.default_rng(0), each=count // 10)
             row(
